@@ -1,0 +1,22 @@
+# Time the R peers on a saved matrix: Rscript peers.R FILE SAMPLES
+suppressMessages({library(preprocessCore); library(limma); library(sva)})
+args <- commandArgs(TRUE)
+n <- as.integer(args[2])
+X <- matrix(readBin(args[1], "double", file.size(args[1]) / 8), ncol = n)  # genes in rows
+batch <- (seq_len(n) - 1) %% 4
+target <- sort(X[, 1])
+by_gene <- t(X)
+other <- by_gene[n:1, ]
+
+time <- function(name, call) {
+  seconds <- c()
+  while (length(seconds) < 3 && sum(seconds) < 1.5) seconds <- c(seconds, system.time(call())[["elapsed"]])
+  cat("\nTIME", name, min(seconds), "\n", sep = "\t")
+}
+time("QN|preprocessCore", function() normalize.quantiles(X))
+time("QN to a target|preprocessCore", function() normalize.quantiles.use.target(X, target))
+time("FSQN|preprocessCore", function() {
+  for (g in seq_len(nrow(X))) normalize.quantiles.use.target(by_gene[, g, drop = FALSE], other[, g])
+})
+time("removeBatchEffect|limma", function() removeBatchEffect(X, batch))
+time("ComBat|sva", function() suppressMessages(ComBat(X, batch)))

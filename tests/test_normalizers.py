@@ -1,0 +1,123 @@
+"""Hand-worked cases and bad input for particular methods."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import assert_close, cohort, frame
+
+import xnorm
+from xnorm.normalize.base import GeneWarning
+
+BATCH = np.repeat(["one", "two"], 30)
+CORRECTIONS = [xnorm.combat, xnorm.remove_batch_effect]
+
+
+@pytest.fixture
+def X():
+    return cohort().expression.copy()
+
+
+@pytest.mark.parametrize("correct", CORRECTIONS)
+def test_a_batch_of_one_is_named(correct, X):
+    with pytest.raises(ValueError, match="Batch 'lonely' has only one sample"):
+        correct(X, [*BATCH[:-1], "lonely"])
+
+
+@pytest.mark.parametrize("correct", CORRECTIONS)
+def test_confounding_shows_the_cross_table(correct, X):
+    with pytest.raises(ValueError, match=r"(?s)'sex' is confounded.*one +30 +0\ntwo +0 +30"):
+        correct(X, BATCH, pd.DataFrame({"sex": np.repeat(["f", "m"], 30)}))
+
+
+@pytest.mark.parametrize("correct", CORRECTIONS)
+def test_batches_match_samples_by_name(correct, X):
+    named = pd.Series(BATCH, X.index).sample(frac=1, random_state=0)
+    assert_close(correct(X, named), correct(X, BATCH))
+    with pytest.raises(ValueError, match="It lacks: 'a0'"):
+        correct(X, named.drop("a0"))
+    with pytest.raises(ValueError, match="missing for sample"):
+        correct(X, named.mask(named.index == "a3"))
+
+
+@pytest.mark.parametrize("correct", CORRECTIONS)
+def test_a_model_matrix_with_an_intercept_is_the_same_covariate(correct, X):
+    sex = np.arange(60) % 2
+    assert_close(
+        correct(X, BATCH, np.column_stack([np.ones(60), sex])), correct(X, BATCH, np.array(["f", "m"])[sex])
+    )
+
+
+@pytest.mark.parametrize("reference", [None, "one"])
+@pytest.mark.parametrize("covariates", [None, np.arange(60) % 2])
+def test_combat_passes_constant_genes_through_and_lists_them(X, reference, covariates):
+    X["g0"] = 0.1
+    X.iloc[:30, 1] = X.iloc[30:, 2] = 0.7
+    X.iloc[:30, 3] = np.nan
+    with pytest.warns(GeneWarning) as caught:
+        found = xnorm.combat(X, BATCH, covariates, reference)
+    assert caught[0].message.genes == ["g0", "g1", "g2", "g3"]
+    assert found.iloc[:, :4].equals(X.iloc[:, :4])
+    assert np.isfinite(found.iloc[:, 4:]).all(axis=None)
+
+
+def test_combat_names_the_batches_when_the_reference_is_unknown(X):
+    with pytest.raises(ValueError, match="'one', 'two'"):
+        xnorm.combat(X, BATCH, reference="One")
+
+
+@pytest.mark.parametrize("method", [xnorm.Log2, xnorm.CPM, xnorm.LogCPM, xnorm.TMM])
+def test_logged_and_z_scored_data_are_refused(method, X):
+    for wrong in (X, xnorm.ZScore().fit_transform(X)):
+        with pytest.raises(ValueError, match=r"already logged or z-scored.*gene 'g\d+' in sample 'a0'"):
+            method().fit_transform(wrong)
+        with pytest.raises(ValueError, match="already logged"):
+            method().fit(2**X).transform(wrong)
+
+
+def test_log_can_skip_a_logged_cohort(X):
+    log = xnorm.Log2(skip_logged=True).fit(X)
+    assert_close(log.transform(X), X)
+    assert_close(log.transform(2**X - 1), X)
+
+
+def test_only_the_map_reading_depends_on_which_genes_are_stable():
+    train = frame([[1.0, 2, 3, 0, 0, 0]])
+    raised = frame([[11.0, 12, 13, 12.5, 20, 30]])  # half the genes went up, on a platform shifted by 10
+    stable = ["g0", "g1", "g2"]
+    assert_close(xnorm.ReferenceQuantileNormalizer(stable).fit(train).transform(raised), raised - 10)
+    assert_close(
+        xnorm.QuantileNormalizer(reference_genes=stable).fit(train).transform(raised),
+        [[1, 1.4, 2.2, 1.8, 2.6, 3]],
+    )
+
+
+def test_control_genes_divide_linear_values_and_cannot_explode_on_z_scores():
+    assert_close(xnorm.ControlGeneNormalizer([0, 1]).fit_transform([[50, 150, 300]]), [[0.5, 1.5, 3]])
+    assert_close(xnorm.ControlGeneNormalizer([0, 1]).fit_transform([[-0.5, 0.5, 2]]), [[-0.5, 0.5, 2]])
+
+
+def test_pooling_equals_normalizing_the_joined_data(X):
+    train, new = xnorm.Pooled(xnorm.combat).pool([X.iloc[:30], X.iloc[30:, ::-1]])
+    assert_close(pd.concat([train, new]), xnorm.combat(X, BATCH))
+
+
+def test_separately_gives_each_dataset_its_own_target(X):
+    found = xnorm.Separately(xnorm.QuantileNormalizer()).fit(X).transform(X + 100)
+    assert_close(found, xnorm.QuantileNormalizer().fit_transform(X) + 100)
+
+
+def test_scales_are_told_apart(X):
+    levels = X + np.linspace(-4, 4, X.shape[1])
+    ratios = (X - 8) * np.linspace(0.2, 1, X.shape[1])
+    matrices = [(2**levels).round(), 2**levels, levels, ratios, X - 8]
+    assert list(map(xnorm.infer_scale, matrices)) == ["counts", "linear", "log", "log-ratio", "z-scores"]
+
+
+def test_gene_sets():
+    tests = pd.DataFrame(
+        {"statistic": [9, 5, 1, 0.1, np.nan], "p_value": [0.001, 0.04, 0.5, 0.9, np.nan]}, list("abcde")
+    )
+    assert xnorm.differential_genes(tests, 0.05).tolist() == ["a", "b"]
+    assert xnorm.stable_genes(tests, 0.85, minimum=1).tolist() == ["d"]
+    assert xnorm.stable_genes(tests, 0.85, minimum=2).tolist() == ["d", "c"]
+    assert_close(xnorm.adjust(tests.p_value, "bonferroni"), [0.004, 0.16, 1, 1, np.nan])

@@ -1,0 +1,128 @@
+import json
+import subprocess
+import sys
+
+import nbformat
+import pandas as pd
+import pytest
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
+
+from xnorm.cli import main
+from xnorm.evaluate.claims import Estimate, verdict
+from xnorm.paths import NOTEBOOKS
+from xnorm.report import parameters
+
+PARAMETERS = """cohort: Source = "brca_gse4335"
+profile: Literal["quick", "standard", "full"] = "quick"
+label: str = "er"
+fail: bool = False
+seed: int = 0"""
+BODY = """report = Report()
+table = report.cohort(cohort).expression.iloc[:2, :1].set_axis(["score"], axis=1).assign(name=[label, "=1+1"])
+report.table(table, "numbers")
+report.figure(plot.dots(table, "score", "name"), "dots")"""
+
+
+@pytest.fixture
+def toy(tmp_path, monkeypatch):
+    """A folder with one small notebook, number 01, and a data file for it."""
+    imports = (
+        "from typing import Literal\nfrom xnorm import plot\nfrom xnorm.report.notebook import Report, Source"
+    )
+    cells = [new_markdown_cell("# Toy"), new_code_cell(imports)]
+    cells += [new_code_cell(PARAMETERS, metadata={"tags": ["parameters"]}), new_code_cell(BODY)]
+    cells += [new_code_cell("assert not fail, 'asked to fail'")]
+    kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
+    nbformat.write(new_notebook(cells=cells, metadata={"kernelspec": kernel}), tmp_path / "01_toy.ipynb")
+    (tmp_path / "data.yaml").write_text("01: {seed: 3}")
+    monkeypatch.setattr(parameters, "NOTEBOOKS", tmp_path)
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+def test_a_report_is_whole_and_survives_a_later_failure(toy, capsys):
+    label = "<script>$x^</script>"
+    assert main(["report", "--data", "data.yaml", "-p", "label", label, "-p", "fail", "false"]) == 0
+    out = toy / "reports" / "data-quick"
+    assert capsys.readouterr().out.strip() == str(out / "index.html")
+    files = {path.relative_to(out).as_posix(): path.read_bytes() for path in out.rglob("*") if path.is_file()}
+    assert {"01_toy/figures/dots.png", "01_toy/figures/dots.svg", "01_toy/README.md"} <= set(files)
+    html = files["01_toy/report.html"].decode()
+    assert "<script" not in html and "http" not in html and str(toy) not in html and "<table" in html
+    assert pd.read_csv(out / "01_toy/tables/numbers.csv").name.tolist() == [label, "'=1+1"]
+    record = json.loads(files["01_toy/run.json"])
+    assert record["parameters"]["seed"] == 3 and record["versions"]["pandas"] == pd.__version__
+    assert len(record["data"]["brca_gse4335"]["sha256"]) == 64
+
+    assert main(["report", "1", "--data", "data.yaml", "-p", "fail", "true"]) == 1
+    assert "01_toy failed in cell [5]:\n    assert not fail" in capsys.readouterr().err
+    assert files == {
+        path.relative_to(out).as_posix(): path.read_bytes() for path in out.rglob("*") if path.is_file()
+    }
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["-p", "sead", "1"], "no parameter 'sead'. It has: cohort"),
+        (["-p", "seed", "many"], "'seed' of notebook 01 must be int"),
+        (["-p", "fail", "0.5"], "must be bool"),
+        (["9"], "no notebook 9"),
+    ],
+)
+def test_bad_arguments_are_refused_before_running(toy, capsys, arguments, message):
+    assert main(["report", *arguments, "--data", "data.yaml"]) == 1
+    assert message in capsys.readouterr().err
+    assert not (toy / "reports").exists()
+
+
+def test_cohort_paths_are_relative_to_the_data_file(toy):
+    (toy / "study" / "mine").mkdir(parents=True)
+    (toy / "study" / "data.yaml").write_text("01: {cohort: mine, label: mine}")
+    (run,) = parameters.plan_runs([], "study/data.yaml", "quick", {})
+    assert (run.parameters["cohort"], run.parameters["label"]) == ("study/mine", "mine")
+
+
+def test_someone_elses_readme_is_not_replaced(toy, capsys):
+    (toy / "README.md").write_text("mine")
+    assert main(["report", "--data", "data.yaml", "--out", "."]) == 1
+    assert (toy / "README.md").read_text() == "mine"
+
+
+@pytest.mark.parametrize("data", ["bundled", "public"])
+def test_the_data_files_fit_the_notebooks(data):
+    assert parameters.plan_runs([], data, "quick", {})
+
+
+@pytest.mark.parametrize("path", sorted(NOTEBOOKS.glob("*.ipynb")), ids=lambda path: path.stem)
+def test_committed_notebooks_hold_outputs_for_nbval_to_compare(path):
+    cells = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
+    assert [cell.execution_count for cell in cells] == list(range(1, len(cells) + 1))
+    assert all(cell.outputs for cell in cells if "report.table(" in cell.source)
+    assert not any(output.get("name") == "stderr" for cell in cells for output in cell.outputs)
+
+
+def test_nbval_fails_when_one_number_changes(tmp_path):
+    notebook = nbformat.read(NOTEBOOKS / "01_ndeg_cross_platform.ipynb", 4)
+    last = next(i for i, cell in enumerate(notebook.cells) if '"cleaning"' in cell.source)
+    del notebook.cells[last + 1 :]
+    shown = notebook.cells[last].outputs[0].data
+    shown["text/plain"] = shown["text/plain"].replace("7106", "7107", 1)
+    nbformat.write(notebook, tmp_path / "changed.ipynb")
+    done = subprocess.run(
+        [sys.executable, "-m", "pytest", "--nbval"], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert done.returncode == 1 and "1 failed, 3 passed" in done.stdout
+    assert [path.name for path in tmp_path.iterdir() if not path.name.startswith(".")] == ["changed.ipynb"]
+
+
+def test_verdicts():
+    estimates = [Estimate(0.2, 0.1, 0.3), Estimate(0.1, -0.1, 0.3), Estimate(0, 0, 0), None]
+    assert [verdict(e, above=0) for e in estimates] == ["holds", "unclear", "does not hold", "not testable"]
+
+
+def test_importing_loads_nothing_heavy():
+    code = "import sys, xnorm; [getattr(xnorm, name) for name in xnorm.__all__]; print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+    assert "sklearn" in loaded
+    assert not loaded & {"IPython", "jupyter_client", "papermill", "dask", "shap", "umap", "matplotlib"}

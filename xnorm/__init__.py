@@ -1,0 +1,48 @@
+"""Train a classifier on one gene-expression cohort and use it on another.
+
+Matrices are DataFrames with samples in rows and genes in columns. Names are
+imported on first use, which keeps ``import xnorm`` and the command line quick.
+"""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+_NAMES = {
+    "cohort": "Cohort align",
+    "scale": "infer_scale",
+    "io.read": "read_cohort",
+    "io.named": "load",
+    "normalize.quantile": "QuantileNormalizer FeatureQuantileNormalizer",
+    "normalize.scores": "NormalScores Nonparanormal Ranks Binarizer",
+    "normalize.reference": "ReferenceQuantileNormalizer ControlGeneNormalizer",
+    "normalize.genewise": "ZScore MinMax MeanVarianceMatcher",
+    "normalize.counts": "Log2 CPM LogCPM TMM",
+    "normalize.tdm": "TDM",
+    "normalize.combat": "ComBat combat",
+    "normalize.regression": "BatchMeanRemover RUV remove_batch_effect ruv",
+    "normalize.protocols": "Pooled Separately",
+    "normalize.catalog": "method_table",
+    "select.significance": "anova kruskal adjust differential_genes stable_genes",
+    "evaluate.sweep": "sweep",
+    "evaluate.results": "SweepResult",
+    "evaluate.splits": "LeaveDatasetOut",
+    "evaluate.metrics": "score e_value",
+    "evaluate.claims": "Estimate intervals",
+    "evaluate.selection": "audit_selection best_on_test best_on_training",
+    "models.standard": "tuned_classifiers",
+}
+_MODULE_OF = {name: module for module, names in _NAMES.items() for name in names.split()}
+__all__ = sorted(_MODULE_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module 'xnorm' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"xnorm.{_MODULE_OF[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

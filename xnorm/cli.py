@@ -1,0 +1,80 @@
+"""The ``xnorm`` command. Each command imports what it needs, so ``--help`` answers at once."""
+
+import argparse
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+
+from xnorm import __version__
+
+
+def build_parser() -> argparse.ArgumentParser:
+    """Describe the commands."""
+    parser = argparse.ArgumentParser(
+        prog="xnorm", description="Use a gene-expression classifier across cohorts."
+    )
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    report = commands.add_parser("report", help="run notebooks and write their tables, figures and HTML")
+    report.add_argument(
+        "numbers", nargs="*", metavar="NUMBER", help="default: every notebook in the data file"
+    )
+    report.add_argument("--data", default="bundled", help="bundled (default), public, paper or a YAML file")
+    report.add_argument(
+        "--profile", default="quick", choices=["quick", "standard", "full"], help="default: quick"
+    )
+    report.add_argument(
+        "-p", nargs=2, action="append", default=[], metavar=("NAME", "VALUE"), help="set a notebook parameter"
+    )
+    report.add_argument("--out", metavar="DIR", help="default: reports/<data>-<profile>")
+
+    normalize = commands.add_parser("normalize", help="normalize a cohort and write it with genes in rows")
+    normalize.add_argument("cohort", metavar="COHORT", help="a file, a folder or a cohort's name")
+    normalize.add_argument("--method", required=True, metavar="NAME", help="see xnorm methods")
+    normalize.add_argument("--reference", metavar="COHORT", help="the training cohort to normalize toward")
+    normalize.add_argument("--reference-genes", metavar="FILE", help="stable genes, one on each line")
+    normalize.add_argument("--batch", action="append", metavar="COLUMN", help="correct between these batches")
+    normalize.add_argument(
+        "--keep", action="append", metavar="COLUMN", help="an effect that --batch must keep"
+    )
+    normalize.add_argument("--reference-batch", metavar="NAME", help="the batch that ComBat leaves as it is")
+    normalize.add_argument(
+        "-o", "--output", required=True, metavar="FILE", help=".tsv, .csv, their .gz, or .parquet"
+    )
+    _add_reading_options(normalize)
+
+    commands.add_parser("methods", help="list the normalization methods")
+    return parser
+
+
+def _add_reading_options(command: argparse.ArgumentParser) -> None:
+    group = command.add_argument_group("reading the first cohort")
+    group.add_argument("--samples", metavar="FILE", help="its sample table")
+    group.add_argument(
+        "--genes-in", choices=["rows", "columns"], help="where its genes are, if that is unclear"
+    )
+    group.add_argument("--gene-map", metavar="FILE", help="a table from its probe or Ensembl ids to symbols")
+    group.add_argument(
+        "--decimal", choices=[".", ","], metavar=".|,", help="its decimal mark, if that is unclear"
+    )
+    group.add_argument(
+        "--scale", choices=["counts", "linear", "log", "log-ratio", "z-scores"], help="its scale"
+    )
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command, and return its exit code."""
+    args = build_parser().parse_args(argv)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: print(f"xnorm: note: {message}", file=sys.stderr)
+            getattr(import_module("xnorm.commands"), args.command)(args)
+    except (ValueError, OSError) as error:
+        print(f"xnorm: error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("xnorm: interrupted", file=sys.stderr)
+        return 130
+    return 0

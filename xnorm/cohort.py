@@ -1,0 +1,178 @@
+"""A cohort of samples, and the cleaning that lines up several cohorts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from xnorm.matrix import as_values, first_few, per_sample, refuse_repeats
+from xnorm.scale import LINEAR_SCALES, check_scale, infer_scale
+
+
+@dataclass(eq=False, repr=False)
+class Cohort:
+    """Expression values with a table that describes their samples.
+
+    Parameters
+    ----------
+    expression : DataFrame, samples x genes
+    samples : DataFrame, optional
+        Labels and clinical columns, by sample id. A ``patient_id`` column ties samples to patients.
+    scale : str, optional
+        ``counts``, ``linear``, ``log``, ``log-ratio`` or ``z-scores``. Inferred if not given.
+    name : str
+    notes : tuple of str
+        What the reader dropped or changed.
+    """
+
+    expression: pd.DataFrame
+    samples: pd.DataFrame = None
+    scale: str = ""
+    name: str = "cohort"
+    notes: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        X = pd.DataFrame(self.expression, copy=False)
+        refuse_repeats(X.index, "sample", "Give each sample its own id.")
+        self.expression = pd.DataFrame(as_values(X), index=X.index, columns=X.columns, copy=False)
+        table = pd.DataFrame(index=X.index) if self.samples is None else self.samples
+        self.samples = per_sample(table, X, "The sample table")
+        self.scale = check_scale(self.scale) if self.scale else infer_scale(self.expression)
+
+    def __len__(self) -> int:
+        return len(self.expression)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Cohort {self.name}: {len(self):,} samples x {self.expression.shape[1]:,} genes, {self.scale}>"
+        )
+
+    @property
+    def patients(self) -> pd.Series:
+        """Each sample's patient: ``patient_id``, else the start of a TCGA or GTEx barcode, else the sample id."""
+        ids = self.samples.index.to_series().astype(str)
+        if pd.api.types.is_integer_dtype(self.samples.index):
+            ids = self.name + ":" + ids  # row numbers name nobody outside this cohort
+        if self.has_column("patient_id"):
+            ids = self.column("patient_id").astype(str).fillna(ids)
+        barcode = ids.str.extract(r"^(TCGA[-.]\w\w[-.]\w{4}|GTEX[-.]\w{4,5})(?:[-.]|$)")[0]
+        return barcode.str.replace(".", "-").fillna(ids).rename("patient_id")
+
+    def has_column(self, name: str) -> bool:
+        """Tell whether the sample table has this column, ignoring letter case and spaces."""
+        return plain(name) in map(plain, self.samples.columns)
+
+    def column(self, name: str) -> pd.Series:
+        """Return a column of the sample table, ignoring letter case and spaces in its name."""
+        found = [name] if name in self.samples else [c for c in self.samples if plain(c) == plain(name)]
+        if len(found) != 1:
+            present = first_few(self.samples.columns, 60) or "none; give it a sample table"
+            raise ValueError(f"{self.name} has no single column {name!r}. Its columns are: {present}.")
+        return self.samples[found[0]]
+
+    def labels(self, name: str) -> pd.Series:
+        """Return a column as text labels, with NaN where unknown.
+
+        Labels that differ only in letter case or spaces get their most common spelling.
+        """
+        column = self.column(name)
+        if pd.api.types.is_float_dtype(column) and (column.dropna() % 1 == 0).all():
+            column = column.astype("Int64")  # a gap turns 0 and 1 into 0.0 and 1.0
+        text = column.astype(str).str.strip().replace("", np.nan)
+        return respell(text, text.value_counts().index)
+
+    def subset(self, samples: Any = None, genes: Any = None) -> Self:
+        """Keep some samples and genes, each given as names or as a mask."""
+        X = self.expression if samples is None else self.expression.loc[samples]
+        return replace(self, expression=X if genes is None else X.loc[:, genes])
+
+    def assign(self, **columns: Any) -> Self:
+        """Add or replace columns of the sample table."""
+        return replace(self, samples=self.samples.assign(**columns))
+
+    def shuffled(self, label: str, seed: int = 0) -> Self:
+        """Deal the labels out again at random, for a control in which nothing can be learnt."""
+        labels = self.labels(label)
+        labels[labels.notna()] = np.random.default_rng(seed).permutation(labels.dropna().to_numpy())
+        return self.assign(**{self.column(label).name: labels})
+
+    def logged(self) -> Self:
+        """Put the cohort on a log2 scale: log-CPM for counts, and log2(x + 1) for other linear values."""
+        from xnorm.normalize.counts import Log2, LogCPM
+
+        if self.scale not in LINEAR_SCALES:
+            return self
+        method = LogCPM(scale="counts") if self.scale == "counts" else Log2(scale="linear")
+        return replace(self, expression=method.fit_transform(self.expression), scale="log")
+
+
+def plain(name: Any) -> str:
+    """Reduce a column name or label to what matters when comparing: no case, spaces or underscores."""
+    return "".join(str(name).casefold().replace("_", " ").split())
+
+
+def respell(labels: pd.Series, spellings: Any) -> pd.Series:
+    """Write each label as the first of ``spellings`` that differs from it only in case or spaces."""
+    preferred = {plain(spelling): spelling for spelling in reversed(list(spellings))}
+    return labels.map(
+        {label: preferred.get(plain(label), label) for label in labels.dropna().unique()}
+    ).astype(str)
+
+
+def shared_genes(cohorts: Sequence[Cohort]) -> pd.Index:
+    """Return the genes that all cohorts have, in the first one's order."""
+    genes = cohorts[0].expression.columns
+    for cohort in cohorts[1:]:
+        genes = genes.intersection(cohort.expression.columns, sort=False)
+    if genes.empty:
+        examples = "; ".join(f"{c.name} has {first_few(c.expression.columns, 3)}" for c in cohorts)
+        raise ValueError(f"The cohorts share no genes: {examples}. Map them to the same kind of id.")
+    return genes
+
+
+def align(cohorts: Sequence[Cohort], label: str | None = None) -> tuple[list[Cohort], pd.DataFrame]:
+    """Clean cohorts for modelling: keep labelled samples, and shared genes that have no gaps.
+
+    Parameters
+    ----------
+    cohorts : list of Cohort
+    label : str, optional
+        The label column. Without one, all samples are kept.
+
+    Returns
+    -------
+    cohorts : list of Cohort
+        All with the same genes in the same order.
+    counts : DataFrame
+        What each step removed from each cohort.
+    """
+    kept = list(cohorts)
+    if label is not None:
+        for cohort in cohorts:
+            if cohort.labels(label).isna().all():
+                raise ValueError(f"No sample of {cohort.name} has a value in {label!r}.")
+        kept = [cohort.subset(cohort.labels(label).notna()) for cohort in cohorts]
+        spellings = kept[0].labels(label).unique()
+        kept = [cohort.assign(**{label: respell(cohort.labels(label), spellings)}) for cohort in kept]
+    shared = shared_genes(kept)
+    gaps = np.any([cohort.expression.isna().any()[shared] for cohort in kept], axis=0)
+    if gaps.all():
+        raise ValueError(
+            f"All {len(shared):,} shared genes have gaps. Remove the emptiest samples, or impute."
+        )
+    counts = pd.DataFrame(
+        {
+            "samples read": len(before),
+            "without a label": len(before) - len(after),
+            "samples kept": len(after),
+            "genes read": before.expression.shape[1],
+            "not shared": before.expression.shape[1] - len(shared),
+            "with gaps": gaps.sum(),
+            "genes kept": (~gaps).sum(),
+            "scale": before.scale,
+        }
+        for before, after in zip(cohorts, kept)
+    ).set_axis(pd.Index([cohort.name for cohort in cohorts], name="cohort"))
+    return [cohort.subset(genes=shared[~gaps]) for cohort in kept], counts

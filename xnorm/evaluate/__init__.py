@@ -1,0 +1,1 @@
+"""Splits, the sweep, metrics, statistics and claims."""

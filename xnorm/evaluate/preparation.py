@@ -1,0 +1,135 @@
+"""Get one split of a sweep ready: choose its samples, rank its genes and normalize it."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import joblib
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from xnorm.cohort import Cohort, respell
+from xnorm.evaluate.splits import holdout
+from xnorm.evaluate.tuning import describe
+from xnorm.matrix import first_few
+from xnorm.normalize.base import GeneWarning
+from xnorm.normalize.catalog import steps_of
+from xnorm.select.significance import differential_genes
+
+NDEG = "ndeg"  # a normalizer asks for the sweep's reference genes with reference_genes="ndeg"
+
+
+@dataclass
+class Part:
+    """Some rows of a cohort: the training samples, or one test set."""
+
+    cohort: Cohort
+    rows: np.ndarray
+    labels: pd.Series
+    patients: pd.Series
+
+
+def make_parts(
+    train: Cohort, tests: dict[str, Cohort], label: str, test_size: float, seed: int
+) -> dict[str, Part]:
+    """Return the training part under ``validation``, then each test set without the training patients."""
+    y, patients = train.labels(label), train.patients
+    known, held = holdout(y, patients, test_size, seed)
+    parts = {"validation": Part(train, known, y.iloc[known], patients.iloc[known])}
+    if len(held):
+        parts["holdout"] = Part(train, held, y.iloc[held], patients.iloc[held])
+    for name, test in tests.items():
+        rows = np.flatnonzero(~test.patients.isin(patients.iloc[known]))
+        if len(rows) == 0:
+            raise ValueError(
+                f"Every patient of {name} is also a training patient ({first_few(test.patients, 3)}). Hold some "
+                "out with test_size, or add a patient_id column if the ids only look alike."
+            )
+        labels = test.labels(label) if test.has_column(label) else pd.Series(np.nan, test.samples.index, str)
+        parts[name] = Part(test, rows, respell(labels, y.unique()).iloc[rows], test.patients.iloc[rows])
+    return parts
+
+
+def gene_table(selector: Callable, X: pd.DataFrame, y: pd.Series) -> pd.DataFrame:
+    """Call a selector like `anova`, or a scikit-learn score function, and tabulate its answer by gene."""
+    found = selector(X, y)
+    if isinstance(found, pd.DataFrame):
+        return found.reindex(X.columns)
+    statistic, p_value = found if isinstance(found, tuple) else (found, np.nan)
+    return pd.DataFrame({"statistic": statistic, "p_value": p_value}, index=X.columns)
+
+
+def gene_order(table: pd.DataFrame, thresholds: list[float]) -> tuple[np.ndarray, list[int]]:
+    """Order the columns from most to least informative, and count how many each threshold keeps."""
+    ranked = table.reset_index(drop=True).sort_values(["p_value", "statistic"], ascending=[True, False])
+    sizes = [
+        len(table) if t == 1 else len(differential_genes(table, t)) if t < 1 else int(t) for t in thresholds
+    ]
+    return ranked.index.to_numpy(), [min(size, len(table)) for size in sizes]
+
+
+def wants_reference_genes(normalizer: Any) -> bool:
+    """Tell whether any step asks for the sweep's reference genes."""
+    return any(_slots(step) for step in steps_of(normalizer))
+
+
+def with_reference_genes(normalizer: Any, genes: list) -> list[Any]:
+    """Return the normalizer's steps, unfitted and with the reference genes filled in."""
+    return [clone(step).set_params(**dict.fromkeys(_slots(step), genes)) for step in steps_of(normalizer)]
+
+
+def _slots(step: Any) -> list[str]:
+    named = {name: value for name, value in step.get_params().items() if name.endswith("reference_genes")}
+    return [name for name, value in named.items() if isinstance(value, str) and value == NDEG]
+
+
+def normalize_all(
+    chains: list[list[Any]], parts: list[Part], before_split: bool
+) -> Iterator[tuple[int, list[pd.DataFrame] | str]]:
+    """Apply each chain of steps to the parts, and yield its number with the matrices or an error.
+
+    Chains are taken in an order that lets those with the same first steps share them.
+    """
+    cohorts = list({id(part.cohort): part.cohort for part in parts}.values())
+    if before_split:
+        start, y = [cohort.expression for cohort in cohorts], None
+    else:
+        start, y = [part.cohort.expression.iloc[part.rows] for part in parts], parts[0].labels
+    keys = [[joblib.hash(step) for step in chain] for chain in chains]
+    done: dict[tuple, list[pd.DataFrame]] = {(): start}
+    for number in sorted(range(len(chains)), key=keys.__getitem__):
+        prefixes = [tuple(keys[number][:i]) for i in range(len(keys[number]) + 1)]
+        done = {prefix: done[prefix] for prefix in prefixes if prefix in done}
+        try:
+            for step, before, after in zip(chains[number], prefixes, prefixes[1:]):
+                if after not in done:
+                    done[after] = _apply(step, done[before], y)
+        except MemoryError:
+            raise
+        except Exception as error:
+            yield number, describe(error)
+            continue
+        matrices = done[prefixes[-1]]
+        if before_split:
+            matrices = [matrices[cohorts.index(part.cohort)].iloc[part.rows] for part in parts]
+        yield number, matrices
+
+
+def _apply(step: Any, matrices: list[pd.DataFrame], y: pd.Series | None) -> list[pd.DataFrame]:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", GeneWarning)  # constant genes, once per cell, would drown the output
+        if hasattr(step, "pool"):
+            results = step.pool(matrices)
+        else:
+            step = clone(step)
+            results = [step.fit_transform(matrices[0], y), *map(step.transform, matrices[1:])]
+    if results[0].shape != matrices[0].shape:
+        raise ValueError(
+            f"{type(step).__name__} changes the number of genes. Put it in the classifier's Pipeline."
+        )
+    return [
+        pd.DataFrame(np.asarray(new), old.index, old.columns, copy=False)
+        for new, old in zip(results, matrices)
+    ]

@@ -1,0 +1,87 @@
+"""How much of a "best" score comes from having picked the best of many."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from xnorm.evaluate.claims import intervals
+from xnorm.evaluate.results import SweepResult, average
+
+
+def best_on_test(
+    result: SweepResult, by: Sequence[str] = (), metric: str = "balanced_accuracy", resamples: int = 500
+) -> pd.DataFrame:
+    """Score the cell that does best on the test labels, averaged over repeats. This is optimistic.
+
+    The choice is made anew in every resample of the patients and repeats.
+
+    Parameters
+    ----------
+    result : SweepResult
+    by : list of column names
+        Pick one cell for each combination of these, such as ``["normalizer"]``, and each test set.
+    metric, resamples
+        As in `SweepResult.resample`.
+
+    Returns
+    -------
+    DataFrame
+        Indexed by ``test`` and ``by``. Column 0 is the observed score and the others are resampled.
+    """
+    scores = _test_scores(result, metric, resamples)
+    cells = average(scores, [name for name in scores.index.names if name != "repeat"])
+    return cells.groupby(["test", *by], sort=False).max()
+
+
+def best_on_training(
+    result: SweepResult, by: Sequence[str] = (), metric: str = "balanced_accuracy", resamples: int = 500
+) -> pd.DataFrame:
+    """Score the cell that each repeat's own cross-validation prefers. Used like `best_on_test`.
+
+    No test label takes part in the choice, so the score is fair.
+    """
+    scores = _test_scores(result, metric, resamples)
+    names = [name for name in scores.index.names if name != "test"]
+    validation = result.scores.query("test == 'validation' and error == ''")
+    if validation.empty:
+        raise ValueError("Choosing on training data needs validation scores: pass folds= to sweep, or tune.")
+    chosen = validation.loc[validation.groupby(["repeat", *by])[metric].idxmax(), names]
+    kept = scores[scores.index.droplevel("test").isin(pd.MultiIndex.from_frame(chosen))]
+    return average(kept, ["test", *by])
+
+
+def audit_selection(
+    result: SweepResult,
+    shuffled: SweepResult | None = None,
+    by: Sequence[str] = (),
+    metric: str = "balanced_accuracy",
+    resamples: int = 500,
+) -> pd.DataFrame:
+    """Compare picking the best cell by its test score with picking it fairly, and with pure luck.
+
+    Parameters
+    ----------
+    result : SweepResult
+        With validation scores.
+    shuffled : SweepResult, optional
+        The same sweep on `Cohort.shuffled` cohorts. It shows what picking alone achieves.
+    by, metric, resamples
+        As in `best_on_test`.
+
+    Returns
+    -------
+    DataFrame
+        ``rule``, ``test``, the ``by`` columns, and ``value`` with its 95% interval ``low`` to ``high``.
+    """
+    rules = {
+        "best test score": best_on_test(result, by, metric, resamples),
+        "chosen on training data": best_on_training(result, by, metric, resamples),
+    }
+    if shuffled is not None:
+        rules["best test score, shuffled labels"] = best_on_test(shuffled, by, metric, resamples)
+    return intervals(pd.concat(rules, names=["rule"])).reset_index()
+
+
+def _test_scores(result: SweepResult, metric: str, resamples: int) -> pd.DataFrame:
+    tests = SweepResult(block.keep(block.cells.test != "validation") for block in result.blocks)
+    return tests.resample(metric, resamples)

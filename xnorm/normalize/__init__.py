@@ -1,0 +1,1 @@
+"""Per-sample, per-gene and batch normalization."""

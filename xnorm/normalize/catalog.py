@@ -1,0 +1,84 @@
+"""Every normalizer under its command-line name."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import pandas as pd
+from sklearn.pipeline import Pipeline
+
+from xnorm.normalize.base import Normalizer
+from xnorm.normalize.combat import ComBat
+from xnorm.normalize.counts import CPM, TMM, Log2, LogCPM
+from xnorm.normalize.genewise import MeanVarianceMatcher, MinMax, ZScore
+from xnorm.normalize.quantile import FeatureQuantileNormalizer, QuantileNormalizer
+from xnorm.normalize.reference import ControlGeneNormalizer, ReferenceQuantileNormalizer
+from xnorm.normalize.regression import RUV, BatchMeanRemover
+from xnorm.normalize.scores import Binarizer, Nonparanormal, NormalScores, Ranks
+from xnorm.normalize.tdm import TDM
+
+METHODS: dict[str, Callable[[], Normalizer]] = {
+    "log": Log2,
+    "cpm": CPM,
+    "log-cpm": LogCPM,
+    "tmm": TMM,
+    "qn": QuantileNormalizer,
+    "qn-gene": partial(QuantileNormalizer, within="gene"),
+    "fsqn": FeatureQuantileNormalizer,
+    "tdm": TDM,
+    "ranks": Ranks,
+    "nst": NormalScores,
+    "nst-gene": partial(NormalScores, within="gene"),
+    "npn": Nonparanormal,
+    "npn-truncation": partial(Nonparanormal, method="truncation"),
+    "npn-sample": partial(Nonparanormal, within="sample"),
+    "binary": Binarizer,
+    "binary-gene": partial(Binarizer, within="gene"),
+    "z": ZScore,
+    "z-sample": partial(ZScore, within="sample"),
+    "min-max": MinMax,
+    "mean-variance": MeanVarianceMatcher,
+    "reference-qn": ReferenceQuantileNormalizer,
+    "reference-npn": partial(ReferenceQuantileNormalizer, target="normal"),
+    "nicg": ControlGeneNormalizer,
+    "limma": BatchMeanRemover,
+    "combat": ComBat,
+    "combat-mean": partial(ComBat, mean_only=True),
+    "combat-nonparametric": partial(ComBat, parametric=False),
+    "ruv": RUV,
+}
+
+
+def make_normalizer(name: str) -> Normalizer:
+    """Return a new normalizer by its name in `method_table`."""
+    if name.lower() not in METHODS:
+        raise ValueError(f"There is no method {name!r}. Choose from: {', '.join(METHODS)}.")
+    return METHODS[name.lower()]()
+
+
+def steps_of(normalizer: Any) -> list[Any]:
+    """Flatten a transformer, a Pipeline or None into a list of transformers."""
+    if normalizer is None or normalizer == "passthrough":
+        return []
+    if isinstance(normalizer, Pipeline):
+        return [inner for _, step in normalizer.steps for inner in steps_of(step)]
+    return [normalizer]
+
+
+def needs_of(normalizer: Any) -> str:
+    """Return what a normalizer or a Pipeline of them needs: its most demanding step decides."""
+    needs = [getattr(step, "needs", "sample") for step in steps_of(normalizer)]
+    return max(needs, key=["sample", "cohort", "pooled"].index, default="sample")
+
+
+def method_table() -> pd.DataFrame:
+    """List the normalizers.
+
+    Returns
+    -------
+    DataFrame
+        By command-line name: the Python call, what the method needs of new data, and what it does.
+    """
+    methods = {name: make() for name, make in METHODS.items()}
+    rows = {name: (repr(m), m.needs, str(m.__doc__).splitlines()[0]) for name, m in methods.items()}
+    return pd.DataFrame.from_dict(rows, "index", columns=["python", "needs", "summary"]).rename_axis("method")

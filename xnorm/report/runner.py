@@ -1,0 +1,97 @@
+"""Execute notebooks with papermill, and publish each report only once it is whole."""
+
+import json
+import logging
+import os
+import platform
+import shutil
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+
+import nbformat
+import papermill
+
+from xnorm.report import pages
+from xnorm.report.parameters import OUTPUT_VARIABLE, Run, declared
+
+PACKAGES = [
+    "xnorm",
+    "numpy",
+    "pandas",
+    "scipy",
+    "scikit-learn",
+    "numba",
+    "statsmodels",
+    "matplotlib",
+    "papermill",
+]
+
+
+def run_reports(runs: Sequence[Run], out: Path) -> tuple[Path, list[str]]:
+    """Run each notebook into its own folder under ``out``.
+
+    Returns
+    -------
+    index : Path
+        The HTML page that lists every report in ``out``.
+    failures : list of str
+        One message for each notebook that failed. Its earlier report, if any, stays as it was.
+    """
+    pages.check_folder(out)
+    out.mkdir(parents=True, exist_ok=True)
+    failures = []
+    for run in runs:
+        work = Path(tempfile.mkdtemp(prefix=".running-", dir=out))
+        try:
+            _execute(run, work / "new")
+            if (out / run.name).exists():
+                (out / run.name).rename(work / "old")
+            (work / "new").rename(out / run.name)
+        except papermill.PapermillExecutionError as error:
+            source = "\n".join(f"    {line}" for line in error.source.splitlines()[:8])
+            failures.append(
+                f"{run.name} failed in cell [{error.exec_count}]:\n{source}\n{error.ename}: {error.evalue}"
+            )
+        finally:
+            shutil.rmtree(work)
+    return pages.write_index(out), failures
+
+
+def _execute(run: Run, folder: Path) -> None:
+    import xgboost
+
+    folder.mkdir()
+    logging.getLogger("papermill").setLevel(logging.ERROR)
+    os.environ[OUTPUT_VARIABLE], start = str(folder.resolve()), time.monotonic()
+    try:
+        executed = papermill.execute_notebook(
+            str(run.notebook),
+            None,
+            parameters=run.parameters,
+            kernel_name="python3",
+            progress_bar={"desc": run.name},
+            stderr_file=sys.stderr,
+            extra_arguments=["--IPKernelApp.log_level=ERROR"],
+        )
+    finally:
+        del os.environ[OUTPUT_VARIABLE]
+    saved = folder / "run.json"
+    record = {
+        "notebook": run.notebook.stem,
+        "title": executed.cells[0].source.splitlines()[0].lstrip("# "),
+        "parameters": {name: default for name, (_, default) in declared(run.notebook).items()}
+        | run.parameters,
+        **(json.loads(saved.read_text(encoding="utf-8")) if saved.exists() else {}),
+        "versions": {name: version(name) for name in PACKAGES}
+        | {"xgboost": xgboost.__version__, "python": platform.python_version()},
+        "seconds": round(time.monotonic() - start),
+    }
+    saved.write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")
+    for cell in executed.cells:  # progress bars and warnings have been shown in the terminal
+        if "outputs" in cell:
+            cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
+    pages.write_report(nbformat.from_dict(executed), record["title"], folder)

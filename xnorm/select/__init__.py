@@ -1,0 +1,1 @@
+"""Scores that rank genes by how well they separate classes."""

@@ -1,0 +1,30 @@
+"""Share a loop over rows or genes among threads."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import numba
+
+Result = TypeVar("Result")
+
+# Compiled loops release the GIL, so plain threads suffice, and unlike numba's own they survive a fork.
+compiled = numba.njit(nogil=True, cache=True, error_model="numpy")
+
+CELLS_PER_BLOCK = 1_000_000
+
+
+def in_blocks(work: Callable[[slice], Result], lines: int, length: int, smallest: int = 8) -> list[Result]:
+    """Call ``work`` on consecutive slices of ``lines`` lines of ``length`` cells each.
+
+    The slices depend only on the size of the job, so sums are the same on any number of
+    threads. ``NUMBA_NUM_THREADS`` limits the threads; joblib sets it for its workers.
+    """
+    count = max(1, min(lines * length // CELLS_PER_BLOCK, lines // smallest))
+    count += count % 2 if count > 1 else 0
+    blocks = [slice(lines * i // count, lines * (i + 1) // count) for i in range(count)]
+    threads = min(count, numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+    if threads == 1:
+        return [work(block) for block in blocks]
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(work, blocks))
