@@ -3,3 +3,16 @@
   - {run: tcga, cohort_a: $XNORM_DATA/brca_tcga_agilent, cohort_s: $XNORM_DATA/brca_tcga_rnaseq, label: pam50}
   - {run: scanb, cohort_a: $XNORM_DATA/brca_tcga_agilent, cohort_s: $XNORM_DATA/brca_scanb_rnaseq, label: pam50}
   - {run: gbm, cohort_a: $XNORM_DATA/gbm_phillips, cohort_s: $XNORM_DATA/gbm_tcga, label: subtype}
+"02":
+  train: $XNORM_DATA/tissue_tcga
+  tests: [$XNORM_DATA/tissue_gtex, $XNORM_DATA/tissue_gtex_panel, $XNORM_DATA/tissue_hpa_panel]
+"03":
+  pairs:
+    lung: [$XNORM_DATA/luad_tcga, $XNORM_DATA/luad_beer]
+    melanoma: [$XNORM_DATA/skcm_tcga, $XNORM_DATA/skcm_dfci]
+    glioblastoma: [$XNORM_DATA/gbm_tcga, $XNORM_DATA/gbm_freije]
+"04":
+  groups:
+    intensities: [$XNORM_DATA/brca_vdx, $XNORM_DATA/brca_expo, $XNORM_DATA/brca_gse3143]
+    with two-colour:
+      [$XNORM_DATA/brca_vdx, $XNORM_DATA/brca_expo, $XNORM_DATA/brca_gse3143, $XNORM_DATA/brca_gse1992, $XNORM_DATA/brca_gse4335]

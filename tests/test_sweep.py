@@ -13,9 +13,9 @@ from sklearn.svm import SVC
 
 import xnorm
 from xnorm.evaluate import running
-from xnorm.evaluate.metrics import score_all
+from xnorm.metrics import score_all
 from xnorm.evaluate.shortcuts import Plain
-from xnorm.evaluate.splits import holdout, patient_folds
+from xnorm.splits import holdout, patient_folds
 from xnorm.evaluate.tuning import make_plan, run_job
 
 TRAIN, TEST = cohort("a", classes=3), cohort("b", classes=3, shift=1, seed=1)

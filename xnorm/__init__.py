@@ -27,11 +27,14 @@ _NAMES = {
     "select.significance": "anova kruskal adjust differential_genes stable_genes",
     "evaluate.sweep": "sweep",
     "evaluate.results": "SweepResult",
-    "evaluate.splits": "LeaveDatasetOut",
-    "evaluate.metrics": "score e_value",
+    "splits": "LeaveDatasetOut",
+    "metrics": "score e_value",
     "evaluate.claims": "Estimate intervals",
     "evaluate.selection": "audit_selection best_on_test best_on_training",
     "models.standard": "tuned_classifiers",
+    "models.linear": "SubspaceFLD StandardizedSVM",
+    "models.pca_svm": "PCASVM",
+    "normalize.clinical": "ClinicalEncoder",
 }
 _MODULE_OF = {name: module for module, names in _NAMES.items() for name in names.split()}
 __all__ = sorted(_MODULE_OF)

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from functools import cache
+from typing import Any, TypeVar
 
 import numba
+from threadpoolctl import ThreadpoolController
 
 Result = TypeVar("Result")
 
@@ -28,3 +30,15 @@ def in_blocks(work: Callable[[slice], Result], lines: int, length: int, smallest
         return [work(block) for block in blocks]
     with ThreadPoolExecutor(threads) as pool:
         return list(pool.map(work, blocks))
+
+
+def one_blas_thread() -> Any:
+    """Return a context in which linear algebra uses one thread, for work that is already shared out."""
+    return _thread_pools().limit(limits=1)
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401 (the controller only sees libraries that are loaded)
+
+    return ThreadpoolController()

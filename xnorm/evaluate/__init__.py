@@ -1,1 +1,1 @@
-"""Splits, the sweep, metrics, statistics and claims."""
+"""The sweep, its results, statistics and claims."""

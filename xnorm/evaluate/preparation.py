@@ -1,6 +1,5 @@
 """Get one split of a sweep ready: choose its samples, rank its genes and normalize it."""
 
-import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -11,10 +10,10 @@ import pandas as pd
 from sklearn.base import clone
 
 from xnorm.cohort import Cohort, respell
-from xnorm.evaluate.splits import holdout
+from xnorm.splits import holdout
 from xnorm.evaluate.tuning import describe
 from xnorm.matrix import first_few
-from xnorm.normalize.base import GeneWarning
+from xnorm.normalize.base import expecting_constant_genes
 from xnorm.normalize.catalog import steps_of
 from xnorm.select.significance import differential_genes
 
@@ -118,8 +117,7 @@ def normalize_all(
 
 
 def _apply(step: Any, matrices: list[pd.DataFrame], y: pd.Series | None) -> list[pd.DataFrame]:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", GeneWarning)  # constant genes, once per cell, would drown the output
+    with expecting_constant_genes():
         if hasattr(step, "pool"):
             results = step.pool(matrices)
         else:

@@ -8,9 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from xnorm.evaluate.metrics import score_all, summarize
+from xnorm.cohort import Cohort, respell
+from xnorm.matrix import first_few, per_sample
+from xnorm.metrics import auc, by_class, confusion, score_all, summarize
 
 DETAILS = ["needs", "n_genes", "n_reference", "used_minimum", "params", "error"]
+LOWEST = np.finfo(np.float32).min  # the score of a class that a model never saw
 
 
 @dataclass
@@ -40,6 +43,25 @@ class SweepResult:
     def __init__(self, blocks: Iterable[Block] = ()) -> None:
         self.blocks = [block for block in blocks if len(block.cells)]
 
+    @classmethod
+    def from_predictions(
+        cls, cohort: Cohort, label: str, predicted: Any, scores: pd.DataFrame | None = None, /, **cell: Any
+    ) -> "SweepResult":
+        """Wrap one model's calls on a cohort, made anywhere, so that they are scored like a sweep's.
+
+        ``scores`` has one column per class, and is needed for the AUCs. ``cell`` names the model.
+        """
+        truth = cohort.labels(label)
+        calls = respell(per_sample(predicted, cohort.expression, "predicted").iloc[:, 0].astype(str), truth.dropna().unique())
+        if calls.isna().any():
+            raise ValueError(f"There is no prediction for sample(s) {first_few(calls.index[calls.isna()])}.")
+        classes = pd.Index(sorted({*truth.dropna(), *calls, *(() if scores is None else scores.columns)}))
+        table = pd.DataFrame(np.nan, truth.index, classes) if scores is None else scores
+        values = table.reindex(columns=classes, fill_value=LOWEST).to_numpy(np.float32)
+        cells = pd.DataFrame([{"test": cohort.name, "repeat": 0, **cell, "error": ""}])
+        codes = classes.get_indexer(truth), classes.get_indexer(calls)[None]
+        return cls([Block(cells, cohort.patients, classes.to_numpy(), *codes, values[None])])
+
     def __add__(self, other: "SweepResult") -> "SweepResult":
         return SweepResult(self.blocks + other.blocks)
 
@@ -50,7 +72,8 @@ class SweepResult:
     def where(self, **wanted: Any) -> "SweepResult":
         """Keep the cells whose columns have these values; a list allows any of its values."""
         lists = {name: value if isinstance(value, list) else [value] for name, value in wanted.items()}
-        return SweepResult(b.keep(b.cells[list(lists)].isin(lists).all(axis=1)) for b in self.blocks)
+        masks = (np.all([b.cells[name].isin(lists[name]) for name in lists], axis=0) for b in self.blocks)
+        return SweepResult(block.keep(mask) for block, mask in zip(self.blocks, masks) if mask.any())
 
     @cached_property
     def scores(self) -> pd.DataFrame:
@@ -81,7 +104,7 @@ class SweepResult:
         """
         tables = []
         for block in self._ran():
-            cells, (m, n) = block.cells.drop(columns=DETAILS[1:]), block.predicted.shape
+            cells, (m, n) = block.cells.drop(columns=DETAILS[1:], errors="ignore"), block.predicted.shape
             table = cells.iloc[np.repeat(np.arange(m), n)].reset_index(drop=True)
             table["sample_id"] = np.tile(block.patients.index, m)
             table["patient_id"] = np.tile(block.patients, m)
@@ -89,6 +112,19 @@ class SweepResult:
             table["predicted"] = pd.Categorical.from_codes(block.predicted.ravel(), block.classes)
             table[[f"score_{name}" for name in block.classes]] = block.scores.reshape(m * n, -1)
             tables.append(table)
+        return pd.concat(tables, ignore_index=True)
+
+    def by_class(self) -> pd.DataFrame:
+        """Score each class against the rest, with one row per cell and class present."""
+        tables = []
+        for block in self._ran():
+            known, k = block.truth >= 0, len(block.classes)
+            found = by_class(confusion(block.truth[known], block.predicted[:, known], k)) if known.any() else {}
+            for c in np.unique(block.truth[known]):
+                area = auc(block.truth[known] == c, block.scores[:, known, c])
+                scores = {name: values[:, c] for name, values in found.items()}
+                cells = block.cells.drop(columns=DETAILS, errors="ignore")
+                tables.append(cells.assign(**{"class": block.classes[c]}, **scores, auc=area))
         return pd.concat(tables, ignore_index=True)
 
     def resample(self, metric: str, resamples: int = 500, seed: int = 0) -> pd.DataFrame:
@@ -128,7 +164,7 @@ class SweepResult:
                 )
                 found.append(summarize(counts.transpose(1, 3, 0, 2))[metric])
             tables.append(np.vstack(found))
-        cells = pd.concat([block.cells for block in blocks]).drop(columns=DETAILS)
+        cells = pd.concat([block.cells for block in blocks]).drop(columns=DETAILS, errors="ignore")
         return pd.DataFrame(np.vstack(tables), index=pd.MultiIndex.from_frame(cells))
 
     def mean(self, metric: str, by: Sequence[str] = (), resamples: int = 500) -> pd.DataFrame:

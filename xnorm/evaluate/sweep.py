@@ -12,7 +12,7 @@ from sklearn.base import clone
 
 from xnorm.cohort import Cohort, shared_genes
 from xnorm.evaluate import preparation
-from xnorm.evaluate.results import Block, SweepResult
+from xnorm.evaluate.results import LOWEST, Block, SweepResult
 from xnorm.evaluate.running import Job, run_jobs
 from xnorm.evaluate.tuning import Outcome, make_plan
 from xnorm.normalize.catalog import needs_of
@@ -244,7 +244,7 @@ class Repeat:
             classes = pd.Index([*trained, *sorted(set(part.labels.dropna()) - set(trained))])
             rows = slice(start, start := start + len(part.rows))
             predicted = np.full((len(cells), len(part.rows)), -1, np.int16)
-            scores = np.full((*predicted.shape, len(classes)), np.finfo(np.float32).min, np.float32)
+            scores = np.full((*predicted.shape, len(classes)), LOWEST, np.float32)
             for i, outcome in enumerate(outcomes):
                 if outcome.predicted is not None and outcome.scores is not None:
                     predicted[i], scores[i, :, : len(trained)] = outcome.predicted[rows], outcome.scores[rows]

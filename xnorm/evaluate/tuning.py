@@ -3,7 +3,6 @@
 import json
 import warnings
 from dataclasses import dataclass, field
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,11 +10,11 @@ from sklearn import config_context
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV, ParameterGrid
-from threadpoolctl import ThreadpoolController
 
-from xnorm.evaluate.metrics import confusion, summarize
+from xnorm.metrics import confusion, summarize
 from xnorm.evaluate.shortcuts import Plain, shortcut_for
-from xnorm.evaluate.splits import Split, patient_folds
+from xnorm.splits import Split, patient_folds
+from xnorm.threads import one_blas_thread
 
 # Scoring names of scikit-learn that need only the predicted classes, and their names here.
 SCORING = {name: name for name in ("accuracy", "balanced_accuracy", "f1_macro", "f1_weighted")}
@@ -80,11 +79,6 @@ def _owner(classifier: Any, name: str) -> str:
     return "xgb" if hasattr(owner, "get_booster") else ""
 
 
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
-
-
 def run_job(
     plan: Plan, X: np.ndarray, y: np.ndarray, sizes: list[int], way: type[Plain] | None = None
 ) -> list[Outcome]:
@@ -96,7 +90,7 @@ def run_job(
     fitter = (way or plan.way)(plan.models, X, len(y))
     gaps = np.isnan(X).any(axis=0)
     # One BLAS thread makes the sums the same on any number of workers.
-    with _thread_pools().limit(limits=1), warnings.catch_warnings():
+    with one_blas_thread(), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # iteration caps are part of the settings
         warnings.filterwarnings("ignore", "Got `batch_size`")  # a small fold is simply one batch
         for size in sizes:

@@ -58,12 +58,12 @@ def tuned_classifiers(
             {"estimator__C": [0.1, 1.0, 10.0]},
         ),
         "LR": (LogisticRegression(max_iter=1000), {"C": [0.001, 0.03, 1.0]}),
-        "RF": (RandomForestClassifier(), sizes),
-        "XGB": (boosting(max_bin=16, max_depth=3, colsample_bytree=0.1, learning_rate=0.2), sizes),
+        "RF": (RandomForestClassifier(trees), sizes),
+        "XGB": (boosting(n_estimators=trees, max_bin=16, max_depth=3, colsample_bytree=0.1, learning_rate=0.2), sizes),
         "MLP": (
             # Uncentred inputs stall a network. The scaler learns from training data, so it hides no platform shift.
             Pipeline(
-                [("scale", StandardScaler()), ("net", MLPClassifier((32,), max_iter=epochs, batch_size=32))]
+                [("scale", StandardScaler()), ("net", MLPClassifier((32,), alpha=1.0, max_iter=epochs, batch_size=32))]
             ),
             {"net__alpha": [0.01, 1.0]},
         ),

@@ -1,6 +1,8 @@
 """What every normalizer shares: input checks, genes matched by name, and freezing."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, Self
 
 import numpy as np
@@ -26,6 +28,14 @@ def warn_genes(genes: pd.Index, what: str) -> None:
     """Tell the user what happened to some genes, if there are any."""
     if len(genes):
         warnings.warn(GeneWarning(f"{len(genes):,} gene(s) {what}: {first_few(genes)}.", genes), stacklevel=4)
+
+
+@contextmanager
+def expecting_constant_genes() -> Iterator[None]:
+    """Silence `GeneWarning` in a loop that would repeat it many times. Also works as a decorator."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", GeneWarning)
+        yield
 
 
 def check_coverage(known: pd.Index, new: pd.Index) -> pd.Index:

@@ -19,6 +19,7 @@ from xnorm.cohort import Cohort
 from xnorm.evaluate.claims import RULE, Claims
 from xnorm.io.named import load
 from xnorm.io.write import write_table
+from xnorm.paths import DATA
 from xnorm.report.parameters import OUTPUT_VARIABLE, Source
 
 __all__ = ["Claims", "Report", "Source"]
@@ -63,6 +64,10 @@ class Report:
         for note in cohort.notes:
             print(f"{cohort.name}: {note}")
         return cohort
+
+    def published(self, name: str) -> pd.DataFrame:
+        """Read a paper's printed numbers from ``data/published``."""
+        return pd.read_csv(DATA / "published" / f"{name}.csv")
 
     def table(self, table: pd.DataFrame, name: str, digits: int = 2, rows: int = 80) -> None:
         """Save a table as ``tables/<name>.csv``, and show its first ``rows`` rows, rounded."""

@@ -75,7 +75,7 @@ def _execute(run: Run, folder: Path) -> None:
             kernel_name="python3",
             progress_bar={"desc": run.name},
             stderr_file=sys.stderr,
-            extra_arguments=["--IPKernelApp.log_level=ERROR"],
+            extra_arguments=["--IPKernelApp.log_level=CRITICAL"],
         )
     finally:
         del os.environ[OUTPUT_VARIABLE]

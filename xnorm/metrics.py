@@ -14,7 +14,7 @@ from xnorm.ranking import mean_ranks
 
 def confusion(truth: np.ndarray, predicted: np.ndarray, k: int) -> np.ndarray:
     """Count a confusion matrix for each row of ``predicted``."""
-    cells = (truth * k + np.atleast_2d(predicted)).astype(np.int64)
+    cells = truth.astype(np.int64) * k + predicted.reshape(-1, len(truth))
     cells += np.arange(len(cells))[:, None] * k * k
     return np.bincount(cells.ravel(), minlength=len(cells) * k * k).reshape(*predicted.shape[:-1], k, k)
 
@@ -29,15 +29,14 @@ def by_class(counts: np.ndarray) -> dict[str, np.ndarray]:
     actual, called, n = counts.sum(axis=-1), counts.sum(axis=-2), counts.sum(axis=(-2, -1))[..., None]
     rejected = n - actual - called + hit
     sensitivity, specificity = _ratio(hit, actual), _ratio(rejected, n - actual)
-    precision = _ratio(hit, called)
     return {
+        "prevalence": _ratio(actual, n),
         "sensitivity": sensitivity,
         "specificity": specificity,
-        "ppv": precision,
+        "ppv": _ratio(hit, called),
         "npv": _ratio(rejected, n - called),
         "false_positive_rate": 1 - specificity,
         "false_negative_rate": 1 - sensitivity,
-        "false_discovery_rate": 1 - precision,
         "accuracy": _ratio(hit + rejected, n),
         "f1": _ratio(2 * hit, actual + called),
     }
