@@ -1,4 +1,5 @@
 # Real public cohorts that stand in for the papers' own. They are not bundled: see README.md.
+"00": {train: $XNORM_DATA/brca_scanb_rnaseq, test: $XNORM_DATA/brca_tcga_agilent, label: er}
 "01":
   - {run: tcga, cohort_a: $XNORM_DATA/brca_tcga_agilent, cohort_s: $XNORM_DATA/brca_tcga_rnaseq, label: pam50}
   - {run: scanb, cohort_a: $XNORM_DATA/brca_tcga_agilent, cohort_s: $XNORM_DATA/brca_scanb_rnaseq, label: pam50}
@@ -16,3 +17,28 @@
     intensities: [$XNORM_DATA/brca_vdx, $XNORM_DATA/brca_expo, $XNORM_DATA/brca_gse3143]
     with two-colour:
       [$XNORM_DATA/brca_vdx, $XNORM_DATA/brca_expo, $XNORM_DATA/brca_gse3143, $XNORM_DATA/brca_gse1992, $XNORM_DATA/brca_gse4335]
+"05":
+  mrna: {BRCA: $XNORM_DATA/brca_tcga_rnaseq, KIRC: $XNORM_DATA/kirc_tcga_rnaseq, OV: $XNORM_DATA/ov_tcga_u133a}
+  mirna: {BRCA: $XNORM_DATA/brca_tcga_mirna, KIRC: $XNORM_DATA/kirc_tcga_mirna, OV: $XNORM_DATA/ov_tcga_mirna}
+  labels: {BRCA: er, KIRC: survival_1y, OV: survival_1y}
+"06":
+  tasks:
+    pam50:
+      - [$XNORM_DATA/brca_tcga_agilent, $XNORM_DATA/brca_scanb_rnaseq]
+      - [$XNORM_DATA/brca_scanb_rnaseq, $XNORM_DATA/brca_tcga_agilent]
+      - [$XNORM_DATA/brca_tcga_rnaseq, $XNORM_DATA/brca_scanb_rnaseq]
+    er:
+      - [$XNORM_DATA/brca_tcga_rnaseq, $XNORM_DATA/brca_gse1992]
+      - [$XNORM_DATA/brca_tcga_rnaseq, $XNORM_DATA/brca_gse3143]
+      - [$XNORM_DATA/brca_scanb_rnaseq, $XNORM_DATA/brca_gse4335]
+      - [$XNORM_DATA/brca_scanb_rnaseq, $XNORM_DATA/brca_vdx]
+      - [$XNORM_DATA/brca_gse1992, $XNORM_DATA/brca_scanb_rnaseq]
+      - [$XNORM_DATA/brca_expo, $XNORM_DATA/brca_tcga_rnaseq]
+      - [$XNORM_DATA/brca_vdx, $XNORM_DATA/brca_expo]
+    subtype:
+      - [$XNORM_DATA/gbm_tcga, $XNORM_DATA/gbm_phillips]
+    tissue:
+      - [$XNORM_DATA/tissue_tcga, $XNORM_DATA/tissue_gtex]
+      - [$XNORM_DATA/tissue_tcga, $XNORM_DATA/tissue_gtex_panel]
+      - [$XNORM_DATA/tissue_tcga, $XNORM_DATA/tissue_hpa_panel]
+"07": {train: [$XNORM_DATA/brca_tcga_rnaseq], test: $XNORM_DATA/brca_scanb_rnaseq, label: pam50, per_sample: false}

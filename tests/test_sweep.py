@@ -109,7 +109,7 @@ def test_a_failing_cell_is_recorded_and_the_rest_run():
     )
     errors = result.where(test="b", repeat=0).scores.set_index(["normalizer", "deg", "classifier"]).error
     assert "already logged" in errors["log", 1, "good"]
-    assert "No gene has p <" in errors["none", 1e-300, "good"]
+    assert "No gene passes" in errors["none", 1e-300, "good"]
     assert "'C' parameter" in errors["none", 1, "bad"]
     assert errors[errors == ""].index.tolist() == [("none", 1, "good")]
 

@@ -30,6 +30,31 @@ def build_parser() -> argparse.ArgumentParser:
     )
     report.add_argument("--out", metavar="DIR", help="default: reports/<data>-<profile>")
 
+    report.add_argument("--scheduler", metavar="ADDRESS", help="run the sweeps on this Dask scheduler")
+    report.add_argument("--store", metavar="DIR", help="where finished cells are kept; default: in the cache")
+
+    compare = commands.add_parser("compare", help="find the method to use for your own cohorts, as a report")
+    compare.add_argument("train", nargs="+", metavar="TRAIN", help="one or more labelled cohorts")
+    compare.add_argument("test", metavar="TEST", help="the new cohort, with or without labels")
+    compare.add_argument("--label", required=True, metavar="COLUMN")
+    compare.add_argument("--out", default="reports/compare", metavar="DIR", help="default: reports/compare")
+    _add_reading_options(compare, "reading TRAIN")
+    _add_reading_options(compare, "reading TEST", "test-")
+
+    train = commands.add_parser("train", help="train a model and save it")
+    train.add_argument("cohorts", nargs="+", metavar="COHORT", help="one or more labelled cohorts")
+    train.add_argument("--label", required=True, metavar="COLUMN")
+    train.add_argument("--method", default="transfer", metavar="NAME", help="transfer (default), or the normalizer for a linear model")
+    train.add_argument("-o", "--output", required=True, metavar="MODEL")
+    _add_reading_options(train, "reading the cohorts")
+
+    predict = commands.add_parser("predict", help="apply a saved model to a cohort or to one sample")
+    predict.add_argument("model", metavar="MODEL")
+    predict.add_argument("cohort", metavar="COHORT")
+    predict.add_argument("--calibration", metavar="COHORT", help="freeze a linear model's cohort normalizer on these samples")
+    predict.add_argument("-o", "--output", required=True, metavar="FILE", help=".tsv or .csv")
+    _add_reading_options(predict)
+
     normalize = commands.add_parser("normalize", help="normalize a cohort and write it with genes in rows")
     normalize.add_argument("cohort", metavar="COHORT", help="a file, a folder or a cohort's name")
     normalize.add_argument("--method", required=True, metavar="NAME", help="see xnorm methods")
@@ -45,22 +70,30 @@ def build_parser() -> argparse.ArgumentParser:
     )
     _add_reading_options(normalize)
 
+    inspect = commands.add_parser("inspect", help="check cohorts before modelling")
+    inspect.add_argument("cohorts", nargs="+", metavar="COHORT", help="files, folders or cohorts' names")
+    inspect.add_argument("--label", metavar="COLUMN", help="the column to be predicted")
+    _add_reading_options(inspect)
+
+    fetch = commands.add_parser("fetch", help="download a cohort into the cache")
+    fetch.add_argument("name", metavar="NAME", help="GSE2034, TCGA-BRCA, cbioportal:STUDY, xena:HUB/DATASET...")
+
     commands.add_parser("methods", help="list the normalization methods")
     return parser
 
 
-def _add_reading_options(command: argparse.ArgumentParser) -> None:
-    group = command.add_argument_group("reading the first cohort")
-    group.add_argument("--samples", metavar="FILE", help="its sample table")
+def _add_reading_options(command: argparse.ArgumentParser, title: str = "reading the first cohort", prefix: str = "") -> None:
+    group = command.add_argument_group(title)
+    group.add_argument(f"--{prefix}samples", metavar="FILE", help="its sample table")
     group.add_argument(
-        "--genes-in", choices=["rows", "columns"], help="where its genes are, if that is unclear"
+        f"--{prefix}genes-in", choices=["rows", "columns"], help="where its genes are, if that is unclear"
     )
-    group.add_argument("--gene-map", metavar="FILE", help="a table from its probe or Ensembl ids to symbols")
-    group.add_argument(
-        "--decimal", choices=[".", ","], metavar=".|,", help="its decimal mark, if that is unclear"
+    group.add_argument(f"--{prefix}gene-map", metavar="FILE", help="a table from its probe or Ensembl ids to symbols")
+    group.add_argument(f"--{prefix}values", metavar="NAME", help="its sheet, layer, column or file, if it has several")
+    group.add_argument(f"--{prefix}decimal", choices=[".", ","], metavar=".|,", help="its decimal mark, if that is unclear"
     )
     group.add_argument(
-        "--scale", choices=["counts", "linear", "log", "log-ratio", "z-scores"], help="its scale"
+        f"--{prefix}scale", choices=["counts", "linear", "log", "log-ratio", "z-scores"], help="its scale"
     )
 
 

@@ -13,7 +13,60 @@ def report(args: Namespace) -> None:
     from xnorm.report.parameters import plan_runs
 
     runs = plan_runs(args.numbers, args.data, args.profile, dict(args.p))
-    _publish(runs, Path(args.out or f"reports/{Path(args.data).stem}-{args.profile}"))
+    _publish(runs, Path(args.out or f"reports/{Path(args.data).stem}-{args.profile}"), args.store, args.scheduler)
+
+
+def compare(args: Namespace) -> None:
+    """Run the notebook for a user's own data."""
+    from xnorm.report.parameters import Run, notebook_path
+
+    values = {"train": args.train, "test": args.test, "label": args.label, "profile": "standard"}
+    values |= {"train_options": _options(args), "test_options": _options(args, "test_")}
+    for source in args.train:  # fail before a kernel starts
+        _read(source, args).column(args.label)
+    _publish([Run(notebook_path("07"), notebook_path("07").stem, values)], Path(args.out))
+
+
+def train(args: Namespace) -> None:
+    """Fit a model and save it."""
+    output = _output(args.output, *args.cohorts, args.samples)
+    model = xnorm.TransferClassifier() if args.method == "transfer" else xnorm.NormalizedLinear(args.method)
+    xnorm.save_model(model.fit([_read(source, args) for source in args.cohorts], args.label), output)
+    print(f"Wrote {output}: {len(model.genes_):,} genes; classes {', '.join(model.classes_)}")
+
+
+def predict(args: Namespace) -> None:
+    """Apply a saved model, and write each sample's class and probabilities."""
+    import pandas as pd
+
+    from xnorm.io.write import write_table
+
+    output = _output(args.output, args.model, args.cohort, args.samples, args.calibration)
+    model, cohort = xnorm.load_model(args.model), _read(args.cohort, args)
+    if isinstance(model, xnorm.TransferClassifier):
+        if args.calibration:
+            raise ValueError("This model needs no calibration. To give a sample context, predict it with its cohort.")
+        print(found := model.assess(cohort), file=sys.stderr)
+        table = found.probabilities
+    else:
+        model = model.adapt(_read(args.calibration)) if args.calibration else model
+        table = pd.DataFrame(model.predict_proba(cohort), cohort.samples.index, model.classes_)
+    table.insert(0, "predicted", table.idxmax(axis=1), allow_duplicates=True)
+    write_table(table.rename_axis("sample_id"), output)
+    print(f"Wrote {len(table):,} prediction(s) to {output}")
+
+
+def inspect(args: Namespace) -> None:
+    """Print the check of one or more cohorts."""
+    first = xnorm.load(args.cohorts[0], **_options(args))
+    print(xnorm.inspect(first, *args.cohorts[1:], label=args.label))
+
+
+def fetch(args: Namespace) -> None:
+    """Download a cohort and print where its files are."""
+    from xnorm.io import named
+
+    print(*named.fetch(args.name), sep="\n")
 
 
 def methods(args: Namespace) -> None:
@@ -49,19 +102,23 @@ def normalize(args: Namespace) -> None:
     print(f"Wrote {result.shape[1]:,} genes x {len(result):,} samples to {output}")
 
 
-def _publish(runs: list, out: Path) -> None:
+def _publish(runs: list, out: Path, store: str | None = None, scheduler: str | None = None) -> None:
     from xnorm.report.runner import run_reports
 
-    index, failures = run_reports(runs, out)
+    index, failures = run_reports(runs, out, store, scheduler)
     if failures:
         raise ValueError("\n\n".join(failures))
     print(index.resolve())
 
 
+def _options(args: Namespace | None, prefix: str = "") -> dict[str, Any]:
+    names = ("samples", "genes_in", "gene_map", "values", "decimal", "scale")
+    return {name: value for name in names if (value := getattr(args, prefix + name, None))}
+
+
 def _read(source: str, args: Namespace | None = None) -> Any:
     """Load a cohort with any reading options, and print what the reader changed."""
-    names = ("samples", "genes_in", "gene_map", "decimal", "scale")
-    cohort = xnorm.load(source, **{name: value for name in names if (value := getattr(args, name, None))})
+    cohort = xnorm.load(source, **_options(args))
     for note in cohort.notes:
         print(f"xnorm: note: {cohort.name}: {note}", file=sys.stderr)
     return cohort

@@ -68,6 +68,14 @@ def as_values(X: Matrix) -> np.ndarray:
     return values
 
 
+def complete_values(X: Matrix) -> np.ndarray:
+    """Return `as_values`, refusing gaps as well."""
+    values = as_values(X)
+    if np.isnan(values.min()):
+        raise ValueError(f"The data hold NaN: {first_cell(X, np.isnan(values))}. Impute the gaps, or drop those genes.")
+    return values
+
+
 def _parse_numbers(X: Matrix, values: np.ndarray) -> np.ndarray:
     values = np.where(pd.isna(values), np.nan, values.astype(object))
     try:

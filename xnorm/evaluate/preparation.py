@@ -4,18 +4,17 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-import joblib
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
 from xnorm.cohort import Cohort, respell
 from xnorm.splits import holdout
+from xnorm.evaluate.store import fingerprint
 from xnorm.evaluate.tuning import describe
 from xnorm.matrix import first_few
 from xnorm.normalize.base import expecting_constant_genes
 from xnorm.normalize.catalog import steps_of
-from xnorm.select.significance import differential_genes
 
 NDEG = "ndeg"  # a normalizer asks for the sweep's reference genes with reference_genes="ndeg"
 
@@ -63,10 +62,9 @@ def gene_table(selector: Callable, X: pd.DataFrame, y: pd.Series) -> pd.DataFram
 def gene_order(table: pd.DataFrame, thresholds: list[float]) -> tuple[np.ndarray, list[int]]:
     """Order the columns from most to least informative, and count how many each threshold keeps."""
     ranked = table.reset_index(drop=True).sort_values(["p_value", "statistic"], ascending=[True, False])
-    sizes = [
-        len(table) if t == 1 else len(differential_genes(table, t)) if t < 1 else int(t) for t in thresholds
-    ]
-    return ranked.index.to_numpy(), [min(size, len(table)) for size in sizes]
+    scored = int(table.statistic.count())  # a selector rules a gene out by giving it NaN
+    sizes = [len(table) if t == 1 else int((table.p_value < t).sum()) if t < 1 else min(int(t), scored) for t in thresholds]
+    return ranked.index.to_numpy(), sizes
 
 
 def wants_reference_genes(normalizer: Any) -> bool:
@@ -96,7 +94,7 @@ def normalize_all(
         start, y = [cohort.expression for cohort in cohorts], None
     else:
         start, y = [part.cohort.expression.iloc[part.rows] for part in parts], parts[0].labels
-    keys = [[joblib.hash(step) for step in chain] for chain in chains]
+    keys = [[fingerprint(step) for step in chain] for chain in chains]
     done: dict[tuple, list[pd.DataFrame]] = {(): start}
     for number in sorted(range(len(chains)), key=keys.__getitem__):
         prefixes = [tuple(keys[number][:i]) for i in range(len(keys[number]) + 1)]

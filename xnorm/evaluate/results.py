@@ -26,6 +26,7 @@ class Block:
     truth: np.ndarray
     predicted: np.ndarray  # cells x samples
     scores: np.ndarray  # cells x samples x classes
+    class_sizes: np.ndarray | None = None  # in the training data
 
     def keep(self, rows: Any) -> "Block":
         """Keep some cells."""
@@ -127,7 +128,7 @@ class SweepResult:
                 tables.append(cells.assign(**{"class": block.classes[c]}, **scores, auc=area))
         return pd.concat(tables, ignore_index=True)
 
-    def resample(self, metric: str, resamples: int = 500, seed: int = 0) -> pd.DataFrame:
+    def resample(self, metric: str, resamples: int = 500, seed: int = 0, left_out: bool = False) -> pd.DataFrame:
         """Score every cell again on bootstrap samples of the patients.
 
         Patients are drawn within their class, and all cells and repeats share each draw. Any
@@ -139,6 +140,8 @@ class SweepResult:
         metric : str
             Any metric in `scores` except the AUCs.
         resamples, seed : int
+        left_out : bool
+            Score the patients that each draw missed instead.
 
         Returns
         -------
@@ -153,6 +156,8 @@ class SweepResult:
         rng, weights = np.random.default_rng(seed), np.ones((len(labels), resamples + 1), np.float32)
         for rows in labels.groupby(labels).indices.values():
             weights[rows, 1:] = rng.multinomial(len(rows), np.full(len(rows), 1 / len(rows)), resamples).T
+        if left_out:
+            weights[:, 1:] = weights[:, 1:] == 0
         tables = []
         for block in blocks:
             k, drawn = len(block.classes), weights[labels.index.get_indexer(block.patients)]

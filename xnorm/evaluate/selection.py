@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
-from xnorm.evaluate.claims import intervals
+from xnorm.evaluate.claims import Estimate, intervals
 from xnorm.evaluate.results import SweepResult, average
 
 
@@ -80,6 +81,34 @@ def audit_selection(
     if shuffled is not None:
         rules["best test score, shuffled labels"] = best_on_test(shuffled, by, metric, resamples)
     return intervals(pd.concat(rules, names=["rule"])).reset_index()
+
+
+def corrected_best(
+    result: SweepResult, among: str, metric: str = "balanced_accuracy", prefer: str | None = None, margin: float = 0
+) -> tuple[str, Estimate]:
+    """Pick the best candidate, and estimate its score free of the optimism that picking brings.
+
+    In each resample of the patients the pick is made on those drawn and scored on those left
+    out (bootstrap bias correction; Tsamardinos, Greasidou and Borboudakis, 2018).
+
+    Parameters
+    ----------
+    result : SweepResult
+    among : str
+        The column that names the candidates. A candidate's cells are averaged.
+    metric : str
+    prefer, margin
+        This candidate is kept unless another beats it by more than the margin.
+
+    Returns
+    -------
+    name : str
+    score : Estimate
+    """
+    drawn, missed = (result.resample(metric, left_out=flag).groupby(among, sort=False).mean() for flag in (False, True))
+    picks = drawn.add(margin * (drawn.index == prefer), axis=0).round(9).to_numpy().argmax(axis=0)
+    fair = missed.to_numpy()[picks, np.arange(len(picks))][1:]
+    return drawn.index[picks[0]], Estimate.from_resamples([np.nanmean(fair), *fair])
 
 
 def _test_scores(result: SweepResult, metric: str, resamples: int) -> pd.DataFrame:

@@ -14,9 +14,10 @@ from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
+from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC
 
-from xnorm.models import lasso
+from xnorm.models import lasso, network
 
 # Predicted positions among the fold's classes, and samples x classes scores if they were asked for.
 Calls = tuple[np.ndarray, np.ndarray | None]
@@ -190,7 +191,29 @@ class Ensemble(Plain):
         return [(chance.argmax(axis=1), chance) for chance in chances]
 
 
+class Network(Plain):
+    """A neural network, alone or at the end of a Pipeline whose earlier steps are not tuned."""
+
+    @staticmethod
+    def suits(model: Any, varied: set[str]) -> bool:
+        """Take MLPClassifier with its default activation and solver."""
+        if type(model) is not Pipeline:
+            return network.suits(model)
+        last = f"{model.steps[-1][0]}__"
+        return len(model) > 1 and network.suits(model[-1]) and all(name.startswith(last) for name in varied)
+
+    def predict(self, train: np.ndarray, y: np.ndarray, new: np.ndarray, which: list[int], scores: bool) -> list[Calls]:
+        """Fit the earlier steps once, and then each network."""
+        (known, unknown), nets = self._rows(train, new), [self.models[i] for i in which]
+        if type(nets[0]) is Pipeline:
+            steps, nets = clone(nets[0][:-1]), [net[-1] for net in nets]
+            known, unknown = np.asarray(steps.fit_transform(known, y)), np.asarray(steps.transform(unknown))
+        known = known if known.dtype == np.float32 else known.astype(float, copy=False)
+        chances = [network.fit_predict(net, known, y, unknown) for net in nets]
+        return [(chance.argmax(axis=1), chance) for chance in chances]
+
+
 def shortcut_for(models: list[Any], varied: set[str]) -> type[Plain]:
     """Choose the quickest way that suits every setting to be tried."""
-    ways = (LinearSVM, RidgeLogistic, Lasso, Ensemble, Plain)
+    ways = (LinearSVM, RidgeLogistic, Lasso, Ensemble, Network, Plain)
     return next(way for way in ways if all(way.suits(model, varied) for model in models))

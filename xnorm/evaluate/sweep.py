@@ -3,9 +3,9 @@
 import hashlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
-import joblib
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
@@ -14,6 +14,7 @@ from xnorm.cohort import Cohort, shared_genes
 from xnorm.evaluate import preparation
 from xnorm.evaluate.results import LOWEST, Block, SweepResult
 from xnorm.evaluate.running import Job, run_jobs
+from xnorm.evaluate.store import fingerprint
 from xnorm.evaluate.tuning import Outcome, make_plan
 from xnorm.normalize.catalog import needs_of
 from xnorm.select.significance import MIN_STABLE_GENES, anova, stable_genes
@@ -37,6 +38,8 @@ def sweep(
     normalize_before_split: bool = False,
     seed: int = 0,
     n_jobs: int = -1,
+    store: str | Path | None = None,
+    scheduler: str | None = None,
 ) -> SweepResult:
     """Train every combination of normalizer, gene set and classifier, and predict the test cohorts.
 
@@ -83,6 +86,11 @@ def sweep(
         Repeat r uses ``seed + r``.
     n_jobs : int
         Worker processes; -1 uses every core.
+    store : path, optional
+        A folder for finished cells, so that an interrupted sweep resumes. By default
+        ``$XNORM_STORE``, which ``xnorm report`` sets.
+    scheduler : str, optional
+        The address of a Dask scheduler to run the fits on. By default ``$XNORM_SCHEDULER``.
 
     Returns
     -------
@@ -113,7 +121,8 @@ def sweep(
         )
         for number in range(repeats)
     ]
-    outcomes = run_jobs((job for split in splits for job in split.jobs()), repeats * len(grid), n_jobs)
+    cells = dict.fromkeys(grid.classifiers, repeats * len(grid.variants) * len(grid.selectors) * len(grid.deg))
+    outcomes = run_jobs((job for split in splits for job in split.jobs()), cells, n_jobs, store, scheduler)
     return SweepResult(block for split in splits for block in split.blocks(outcomes))
 
 
@@ -157,9 +166,6 @@ class Grid:
         wants = {name: preparation.wants_reference_genes(method) for name, method in self.normalizers.items()}
         return [(name, threshold) for name in wants for threshold in (self.ndeg if wants[name] else [0.0])]
 
-    def __len__(self) -> int:
-        return len(self.variants) * len(self.selectors) * len(self.deg) * len(self.classifiers)
-
 
 @dataclass
 class Repeat:
@@ -187,7 +193,7 @@ class Repeat:
         plans = {
             name: make_plan(c, y, patients, grid.folds, self.seed) for name, c in grid.classifiers.items()
         }
-        plan_keys = {name: joblib.hash((plan, y)) for name, plan in plans.items()}
+        plan_keys = {name: fingerprint(plan, y) for name, plan in plans.items()}
         extra = self._covariates()
         chains = [preparation.with_reference_genes(grid.normalizers[name], stable[t]) for name, t in variants]
         for v, matrices in preparation.normalize_all(chains, parts, grid.before_split):
@@ -212,7 +218,7 @@ class Repeat:
                         ).hexdigest()
                         slots |= {size - extra.shape[1]: (key, i) for i, size in enumerate(group)}
                         cells = sum(count + extra.shape[1] in group for count in counts)
-                        yield Job(key, cells, plan, features, y, group)
+                        yield Job(key, classifier, cells, plan, features, y, group)
                     for d, (deg, count) in enumerate(zip(grid.deg, counts)):
                         cell = about | {
                             "selector": selector,
@@ -221,7 +227,7 @@ class Repeat:
                             "classifier": classifier,
                         }
                         cell["validated"] = bool(plan.folds)
-                        self.cells[v, s, d, c] = cell, slots.get(count, error or f"No gene has p < {deg}.")
+                        self.cells[v, s, d, c] = cell, slots.get(count, error or f"No gene passes the threshold {deg}.")
 
     def _covariates(self) -> np.ndarray:
         tables = [part.cohort.samples.iloc[part.rows] for part in self.parts.values()]
@@ -248,10 +254,10 @@ class Repeat:
             for i, outcome in enumerate(outcomes):
                 if outcome.predicted is not None and outcome.scores is not None:
                     predicted[i], scores[i, :, : len(trained)] = outcome.predicted[rows], outcome.scores[rows]
+            sizes = self.parts["validation"].labels.value_counts().reindex(classes, fill_value=0).to_numpy()
             truth = classes.get_indexer(part.labels)
             block = Block(
-                cells.assign(test=name), part.patients, classes.to_numpy(), truth, predicted, scores
-            )
+                cells.assign(test=name), part.patients, classes.to_numpy(), truth, predicted, scores, sizes)
             yield block.keep(validated) if name == "validation" else block
 
 

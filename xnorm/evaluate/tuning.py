@@ -13,6 +13,7 @@ from sklearn.model_selection import GridSearchCV, ParameterGrid
 
 from xnorm.metrics import confusion, summarize
 from xnorm.evaluate.shortcuts import Plain, shortcut_for
+from xnorm.models.base import seeded
 from xnorm.splits import Split, patient_folds
 from xnorm.threads import one_blas_thread
 
@@ -47,14 +48,7 @@ class Plan:
 
 def make_plan(classifier: Any, y: np.ndarray, patients: np.ndarray, folds: int, seed: int) -> Plan:
     """Seed a classifier, hold it to one thread, and give any search inside it folds by patient."""
-    classifier = clone(classifier)
-    for name, value in classifier.get_params().items():
-        if name.split("__")[-1] == "n_jobs" and (
-            value is not None or _owner(classifier, name).startswith("xgb")
-        ):
-            classifier.set_params(**{name: 1})
-        elif name.split("__")[-1] == "random_state" and value is None:
-            classifier.set_params(**{name: seed})
+    classifier = seeded(classifier, seed)
     if not hasattr(classifier, "cv"):
         return Plan([classifier], [{}], patient_folds(y, patients, folds, seed) if folds else [])
     cv = classifier.cv or 5
@@ -71,12 +65,6 @@ def make_plan(classifier: Any, y: np.ndarray, patients: np.ndarray, folds: int, 
     if folds:  # it is then fitted on parts of the rows, so it must make its own folds
         return Plan([classifier], [{}], patient_folds(y, patients, folds, seed))
     return Plan([classifier.set_params(cv=inner)], [{}])
-
-
-def _owner(classifier: Any, name: str) -> str:
-    """Return "xgb" if the parameter belongs to XGBoost, which takes every core unless told otherwise."""
-    owner = classifier.get_params().get(name.rpartition("__")[0], classifier)
-    return "xgb" if hasattr(owner, "get_booster") else ""
 
 
 def run_job(

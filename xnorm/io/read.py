@@ -1,18 +1,192 @@
-"""Read a cohort from a folder or a table."""
+"""Read a cohort from any supported file, folder or archive."""
 
+import itertools
+import re
+import tempfile
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-from xnorm.cohort import Cohort
+from xnorm.cohort import Cohort, plain
+from xnorm.io import archives, cbioportal, gdc, geo, tables
+from xnorm.io.expression import Reading, find_matrix, wide_matrix
+from xnorm.io.identifiers import restore_barcodes, tidy_genes
+from xnorm.io.sheet import EXCEL, SAMPLE_SHEETS, check_size, naming, open_sheet, sheet_names, text_lines
+from xnorm.matrix import first_few, refuse_repeats
+
+ENDINGS = r"(?i)(\.(gz|tgz|tar|zip|csv|tsv|txt|tab|gct|parquet|h5ad|xls[xm]?|ods))+$"
 
 
-def read_cohort(path: str | Path, samples: str | Path | None = None) -> Cohort:
-    """Read a cohort folder, or a table with genes in rows."""
-    path = Path(path)
-    name = path.name.split(".")[0]
+def read_cohort(
+    path: str | Path,
+    samples: str | Path | pd.DataFrame | None = None,
+    *,
+    genes_in: str | None = None,
+    gene_map: str | Path | None = None,
+    values: str | None = None,
+    decimal: str | None = None,
+    scale: str | None = None,
+) -> Cohort:
+    """Read expression values and their sample table. docs/formats.md lists the formats and rules.
+
+    Parameters
+    ----------
+    path : str or Path
+        A table (CSV, TSV, their .gz, Excel, Parquet, GCT, h5ad, featureCounts, GEO, Xena or a
+        long table), or a folder or archive: a cBioPortal study, a GDC download, or
+        ``expression.*`` beside ``samples.*``.
+    samples : path or DataFrame, optional
+        A table with one row per sample. Its columns are added to any that the source has.
+    genes_in : {"rows", "columns"}, optional
+        Needed only where neither the sample table nor the ids settle it.
+    gene_map : path or column name, optional
+        A GPL annotation, probe map or two-column file, or a column beside the values, that
+        gives each id's gene symbol.
+    values : str, optional
+        Which values to take where there are several: a sheet, a layer, a column or a study's file.
+    decimal : {".", ","}, optional
+        Needed only where a number such as 1,234 could be read both ways.
+    scale : str, optional
+        The values' scale, if `infer_scale` would get it wrong.
+
+    Returns
+    -------
+    Cohort
+        Its ``notes`` say what was dropped or collapsed.
+    """
+    path, extra = Path(path).expanduser(), _sample_table(samples)
+    with naming(path):
+        reading = _read(path, extra, genes_in, values, decimal)
+        X, notes = reading.expression, reading.notes
+        X = X.set_axis(restore_barcodes(X.index))
+        if "" in X.index:
+            raise ValueError("A sample has values but no id.")
+        refuse_repeats(X.index, "sample", "Give each sample its own id, or keep one copy.")
+        table = pd.DataFrame(index=X.index) if reading.samples is None else reading.samples.set_axis(X.index)
+        if extra is not None:
+            table = _with_columns(table, extra, notes)
+        X = tidy_genes(X.set_axis(table.index), _mapping(gene_map, reading), notes)
+        name = re.sub(ENDINGS, "", path.resolve().name)
+        name = path.resolve().parent.name if name == "expression" else name
+        return Cohort(X, table.rename_axis(None), scale or reading.scale, name, tuple(notes))
+
+
+def _sample_table(samples: Any) -> pd.DataFrame | None:
+    if isinstance(samples, pd.DataFrame):
+        return samples if samples.index.equals(pd.RangeIndex(len(samples))) else samples.reset_index(allow_duplicates=True)
+    return None if samples is None else tables.read_table(Path(samples).expanduser())
+
+
+def _with_columns(table: pd.DataFrame, extra: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    added = tables.join_samples(table.index, extra, notes)
+    added = tables.typed(added) if "delimiter" in extra.attrs else added  # a user's DataFrame has its types
+    own = [name for name in table if plain(name) not in map(plain, added.columns)]
+    return pd.concat([table[own].set_axis(added.index), added], axis=1)
+
+
+def _mapping(gene_map: str | Path | None, reading: Reading) -> pd.Series | None:
+    if gene_map is None:
+        return None
+    if gene_map in reading.annotation:
+        return tables.gene_map(reading.expression.columns, reading.annotation[str(gene_map)])
+    return tables.read_gene_map(gene_map)
+
+
+def _read(path: Path, samples: Any, genes_in: str | None, values: str | None, decimal: str | None) -> Reading:
+    name = path.name.lower()
+    if name.endswith(archives.ENDINGS):
+        with tempfile.TemporaryDirectory() as folder:
+            archives.unpack(path, Path(folder))
+            return _read(Path(folder), samples, genes_in, values, decimal)
     if path.is_dir():
-        samples, path = samples or path / "samples.tsv", next(path.glob("expression.*"))
-    table = pd.read_parquet(path) if path.suffix == ".parquet" else pd.read_csv(path, sep="\t", index_col=0)
-    sheet = None if samples is None else pd.read_csv(samples, sep="\t", index_col=0)
-    return Cohort(table.T, sheet, name=name)
+        return _read_folder(path, samples, genes_in, values, decimal)
+    if name.endswith(".h5ad"):
+        return _read_h5ad(path, values)
+    if gdc.kind_of(path.name):
+        return gdc.read_sample_file(path, values)
+    if name.endswith(EXCEL):
+        titles = sheet_names(path)
+        own = tables.read_table(path) if len(titles) > 1 and sum(bool(SAMPLE_SHEETS.search(t)) for t in titles) == 1 else None
+        sheet = open_sheet(path, True, decimal, values)
+        return _joined(find_matrix(sheet, path.stem, own if samples is None else samples, genes_in, None, decimal), own)
+    if not name.endswith(".parquet"):
+        with text_lines(path) as lines:
+            first, second = [*itertools.islice(lines, 2), "", ""][:2]
+        if first.startswith("!Series_"):
+            return geo.read_series_matrix(path)
+        if first.startswith(("^PLATFORM", "^Annotation")):
+            raise ValueError("It is a platform annotation, with no expression values. Pass it as gene_map (--gene-map).")
+        if first.startswith(("#1.2", "#1.3")):
+            return _read_gct(path, second, decimal)
+    return find_matrix(open_sheet(path, True, decimal), path.stem, samples, genes_in, values, decimal)
+
+
+def _joined(reading: Reading, table: pd.DataFrame | None) -> Reading:
+    """Add the sample table that came with a matrix."""
+    if table is not None:
+        ids = restore_barcodes(reading.expression.index)
+        own = pd.DataFrame(index=ids) if reading.samples is None else reading.samples.set_axis(ids)
+        table.attrs.setdefault("delimiter", "\t")
+        reading.samples = _with_columns(own, table, reading.notes)
+        reading.expression = reading.expression.set_axis(reading.samples.index)
+    return reading
+
+
+def _read_folder(folder: Path, samples: Any, genes_in: str | None, values: str | None, decimal: str | None) -> Reading:
+    if sheets := sorted(folder.glob("gdc_sample_sheet*.tsv")):
+        if len(sheets) > 1:
+            raise ValueError(f"It has several sample sheets: {first_few(p.name for p in sheets)}. Keep one.")
+        return gdc.read_download(folder, sheets[0], values)
+    if cbioportal.is_study(folder):
+        file, table = cbioportal.expression_file(folder, values), cbioportal.clinical_table(folder)
+        with naming(file):
+            reading = _joined(_read(file, None, "rows", None, decimal), table)
+        reading.scale = "z-scores" if "zscore" in file.name.lower() else ""
+        return reading
+    files = sorted(path for path in folder.iterdir() if path.is_file() and not path.name.startswith((".", "~$")))
+    if any(gdc.kind_of(path.name) for path in (*files, *folder.glob("*/*"))):
+        raise ValueError("It holds GDC files but no gdc_sample_sheet*.tsv. Save the sheet from the GDC cart beside them.")
+    sheets = [path for path in files if path.name.lower().startswith("samples.")]
+    found = [path for path in files if path.name.lower().startswith("expression.")] or [p for p in files if p not in sheets]
+    if len(found) != 1 or len(sheets) > 1:
+        raise ValueError(
+            "A cohort folder holds one expression.* and one samples.* file, a cBioPortal study or a GDC download. "
+            f"This one has {first_few(path.name for path in files) or 'no files'}."
+        )
+    table = tables.read_table(sheets[0]) if sheets else None
+    with naming(found[0]):
+        return _joined(_read(found[0], table if samples is None else samples, genes_in, values, decimal), table)
+
+
+def _read_gct(path: Path, size_line: str, decimal: str | None) -> Reading:
+    sizes = [int(number) for number in re.findall(r"\d+", size_line)]
+    if len(sizes) < 2:
+        raise ValueError("Its second line must give the numbers of genes and samples.")
+    check_size(sizes[0] * sizes[1])
+    sheet, described = open_sheet(path, True, decimal, skip=2), sizes[3] if len(sizes) > 3 else 0
+    # Version 1.3 puts rows that describe the samples above the values.
+    about = {sheet.text(0)[i]: [str(column[i]) for column in sheet.table.columns[-sizes[1] :]] for i in range(described)}
+    sheet.table = sheet.table.slice(described)
+    reading = wide_matrix(sheet, "rows", None, decimal, list(range(1, len(sheet.header)))[-sizes[1] :])
+    if reading.expression.shape != (sizes[1], sizes[0]):
+        found = reading.expression.shape
+        raise ValueError(f"It promises {sizes[0]:,} genes x {sizes[1]:,} samples but holds {found[1]:,} x {found[0]:,}.")
+    reading.samples = tables.typed(pd.DataFrame(about, reading.expression.index, dtype=str))
+    return reading
+
+
+def _read_h5ad(path: Path, layer: str | None) -> Reading:
+    try:
+        import anndata
+    except ImportError:
+        raise ValueError("Reading h5ad needs anndata. Install xnorm with its h5ad extra.") from None
+    backed = anndata.read_h5ad(path, backed="r")
+    try:
+        check_size(backed.n_obs * backed.n_vars)
+        if layer is not None and layer not in backed.layers:
+            raise ValueError(f"It has no layer {layer!r}. Its layers are {first_few(backed.layers) or 'none'}.")
+        data = backed.to_memory()
+    finally:
+        backed.file.close()
+    return Reading(data.to_df(layer), data.obs, {name: column.astype(str).tolist() for name, column in data.var.items()})

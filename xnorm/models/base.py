@@ -4,11 +4,11 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from xnorm.matrix import Matrix, as_values, first_cell, first_few, gene_names, group_codes
+from xnorm.matrix import Matrix, complete_values, first_few, gene_names, group_codes
 
 
 class Classifier(ClassifierMixin, BaseEstimator):
@@ -44,16 +44,20 @@ class Classifier(ClassifierMixin, BaseEstimator):
         raise NotImplementedError
 
     def _start(self, X: Matrix, y: Any) -> tuple[np.ndarray, np.ndarray]:
-        values = _without_gaps(X)
+        values = complete_values(X)
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        codes = self._note_classes(y, X)
+        self.genes_, self.n_features_in_, self.named_ = gene_names(X), values.shape[1], isinstance(X, pd.DataFrame)
+        return values, codes
+
+    def _note_classes(self, y: Any, X: Matrix) -> np.ndarray:
         codes, classes = group_codes(y if isinstance(y, pd.Series) else column_or_1d(y, warn=True), X, "y")
         self.classes_ = np.array(classes.tolist())
         check_classification_targets(self.classes_[codes])
         if len(classes) < 2:
             raise ValueError(f"Training needs two or more classes, but got one class: {first_few(classes)}.")
-        self.genes_, self.n_features_in_, self.named_ = gene_names(X), values.shape[1], isinstance(X, pd.DataFrame)
-        return values, codes
+        return codes
 
     def _match(self, X: Matrix) -> np.ndarray:
         check_is_fitted(self)
@@ -61,13 +65,16 @@ class Classifier(ClassifierMixin, BaseEstimator):
             if len(absent := self.genes_.difference(X.columns)):
                 raise ValueError(f"The new data lack {len(absent):,} training gene(s): {first_few(absent)}.")
             X = X[self.genes_]
-        values = _without_gaps(X)
+        values = complete_values(X)
+        self._check_width(values)
+        return values
+
+    def _check_width(self, values: np.ndarray) -> None:
         if values.shape[1] != self.n_features_in_:
             raise ValueError(
                 f"X has {values.shape[1]} features, but {type(self).__name__} is expecting "
                 f"{self.n_features_in_} features as input."
             )
-        return values
 
 
 class MarginClassifier(Classifier):
@@ -88,13 +95,20 @@ class ShareClassifier(Classifier):
         return scores / scores.sum(axis=1, keepdims=True)
 
 
-def _without_gaps(X: Matrix) -> np.ndarray:
-    values = as_values(X)
-    if np.isnan(values.min()):
-        raise ValueError(f"The data hold NaN: {first_cell(X, np.isnan(values))}. Impute the gaps, or drop those genes.")
-    return values
-
-
 def two_columns(margin: np.ndarray) -> np.ndarray:
     """Spread a two-class decision value over one column per class; leave others as they are."""
     return np.column_stack([-margin, margin]) / 2 if margin.ndim == 1 else margin
+
+
+def seeded(model: Any, seed: int) -> Any:
+    """Copy a model with its unset seeds fixed, and with one thread, since the work is shared out already."""
+    model = clone(model)
+    parameters = model.get_params()
+    for name, value in parameters.items():
+        owner, _, option = name.rpartition("__")
+        greedy = value is not None or hasattr(parameters.get(owner, model), "get_booster")  # XGBoost takes all cores
+        if option == "n_jobs" and greedy:
+            model.set_params(**{name: 1})
+        elif option == "random_state" and value is None:
+            model.set_params(**{name: seed})
+    return model

@@ -24,6 +24,11 @@ class LinearClassifier(MarginClassifier):
         return two_columns(scores[:, 0]) if len(self.coef_) == 1 else scores
 
 
+def against_the_rest(codes: np.ndarray) -> range:
+    """Return the classes that need a model of their own: all of them, or the second of two."""
+    return range(1, 2) if codes.max() == 1 else range(codes.max() + 1)
+
+
 class SubspaceFLD(LinearClassifier):
     """An ensemble of Fisher linear discriminants in random subspaces (enRS-FLD).
 
@@ -102,7 +107,7 @@ class StandardizedSVM(LinearClassifier):
         found = moments(values)
         scale = np.where(found.sd > 0, found.sd, 1)
         standard = (values - found.mean) / scale
-        gram, targets = standard @ standard.T, range(1, 2) if codes.max() == 1 else range(codes.max() + 1)
+        gram, targets = standard @ standard.T, against_the_rest(codes)
         fits = [SVC(C=self.C, kernel="precomputed", class_weight="balanced").fit(gram, codes == c) for c in targets]
         self.coef_ = np.vstack([svm.dual_coef_ @ standard[svm.support_] for svm in fits]) / scale
         self.intercept_ = np.concatenate([svm.intercept_ for svm in fits]) - self.coef_ @ found.mean[0]

@@ -16,6 +16,7 @@ MARKERS = "os^Dv<>P"
 # Names that keep their place in COLOURS and MARKERS in every figure.
 FIXED = {"SVM": 0, "LASSO": 1, "RF": 2, "XGB": 3, "MLP": 4, "LR": 5}
 FIXED |= {"QN": 0, "RUV": 1, "QN, frozen": 5, "Individual": 7, "none": 7}
+FIXED |= {"TransferClassifier": 2, "k-TSP": 4, "nst": 5, "z": 1, "combat": 3, "ideal": 6}
 
 WORDS = {
     "deg": "DEG threshold",

@@ -56,11 +56,7 @@ def write_index(out: Path) -> Path:
         blocks.append(f"## [{record['title']}{f' ({run})' if run else ''}]({folder.name}/PAGE)")
         data = escape(", ".join(record.get("data", [])) or "simulated")
         blocks.append(f"<p>Profile: {record['parameters']['profile']}. Data: {data}.</p>")
-        if (folder / "claims.csv").exists():
-            claims = pd.read_csv(folder / "claims.csv")
-            blocks.append(
-                _one_line(claims.to_html(index=False, border=0, na_rep="", float_format="{:.2f}".format))
-            )
+        blocks += [_table(file) for file in (folder / "claims.csv", folder / "tables" / "decision.csv") if file.exists()]
     text = "\n\n".join(blocks) + "\n"
     style = (TEMPLATES / "style.css").read_text(encoding="utf-8")
     head = f'<!DOCTYPE html>\n<html lang="en"><meta charset="utf-8"><title>xnorm reports</title><style>{style}</style>\n'
@@ -72,6 +68,13 @@ def write_index(out: Path) -> Path:
         with replacing(out / name) as temporary:
             temporary.write_text(page, encoding="utf-8")
     return out / "index.html"
+
+
+def _table(file: Path) -> str:
+    table = pd.read_csv(file)
+    if "data" in table and table.data.nunique() == 1:  # the line above the table names the data
+        table = table.drop(columns="data")
+    return _one_line(table.to_html(index=False, border=0, na_rep="", float_format=lambda v: f"{round(v, 2) + 0.0:.2f}"))
 
 
 def _one_line(html: str) -> str:

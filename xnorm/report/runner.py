@@ -11,10 +11,13 @@ import time
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
+from unittest.mock import patch
 
 import nbformat
 import papermill
+from nbclient.exceptions import DeadKernelError
 
+from xnorm.io.download import cache_folder
 from xnorm.report import pages
 from xnorm.report.parameters import OUTPUT_VARIABLE, Run, declared
 
@@ -31,8 +34,8 @@ PACKAGES = [
 ]
 
 
-def run_reports(runs: Sequence[Run], out: Path) -> tuple[Path, list[str]]:
-    """Run each notebook into its own folder under ``out``.
+def run_reports(runs: Sequence[Run], out: Path, store: str | None = None, scheduler: str | None = None) -> tuple[Path, list[str]]:
+    """Run each notebook into its own folder under ``out``. ``store`` and ``scheduler`` go to its sweeps.
 
     Returns
     -------
@@ -44,10 +47,12 @@ def run_reports(runs: Sequence[Run], out: Path) -> tuple[Path, list[str]]:
     pages.check_folder(out)
     out.mkdir(parents=True, exist_ok=True)
     failures = []
+    settings = {"XNORM_STORE": store or os.environ.get("XNORM_STORE") or str(cache_folder() / "cells")}
+    settings |= {"XNORM_SCHEDULER": scheduler} if scheduler else {}
     for run in runs:
         work = Path(tempfile.mkdtemp(prefix=".running-", dir=out))
         try:
-            _execute(run, work / "new")
+            _execute(run, work / "new", settings)
             if (out / run.name).exists():
                 (out / run.name).rename(work / "old")
             (work / "new").rename(out / run.name)
@@ -56,18 +61,20 @@ def run_reports(runs: Sequence[Run], out: Path) -> tuple[Path, list[str]]:
             failures.append(
                 f"{run.name} failed in cell [{error.exec_count}]:\n{source}\n{error.ename}: {error.evalue}"
             )
+        except DeadKernelError:
+            failures.append(f"{run.name} failed: its kernel died, which usually means that memory ran out.")
         finally:
             shutil.rmtree(work)
     return pages.write_index(out), failures
 
 
-def _execute(run: Run, folder: Path) -> None:
+def _execute(run: Run, folder: Path, settings: dict[str, str]) -> None:
     import xgboost
 
     folder.mkdir()
     logging.getLogger("papermill").setLevel(logging.ERROR)
-    os.environ[OUTPUT_VARIABLE], start = str(folder.resolve()), time.monotonic()
-    try:
+    start = time.monotonic()
+    with patch.dict(os.environ, settings | {OUTPUT_VARIABLE: str(folder.resolve())}):  # the kernel inherits these
         executed = papermill.execute_notebook(
             str(run.notebook),
             None,
@@ -77,8 +84,8 @@ def _execute(run: Run, folder: Path) -> None:
             stderr_file=sys.stderr,
             extra_arguments=["--IPKernelApp.log_level=CRITICAL"],
         )
-    finally:
-        del os.environ[OUTPUT_VARIABLE]
+    if any(cell.metadata.papermill.status != "completed" for cell in executed.cells):
+        raise KeyboardInterrupt  # papermill returns as usual after Ctrl-C
     saved = folder / "run.json"
     record = {
         "notebook": run.notebook.stem,

@@ -1,0 +1,42 @@
+"""cBioPortal study folders."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from xnorm.io.tables import read_table
+from xnorm.matrix import first_few
+
+
+def is_study(folder: Path) -> bool:
+    """Tell whether a folder is laid out as a cBioPortal study."""
+    return any(folder.glob("meta_*.txt")) or any(folder.glob("data_clinical*.txt"))
+
+
+def expression_file(folder: Path, values: str | None) -> Path:
+    """Pick a study's expression file: the one named, else the only one, preferring values to z-scores."""
+    declared = set()
+    for meta in folder.glob("meta_*.txt"):
+        fields = dict(line.partition(":")[::2] for line in meta.read_text(encoding="utf-8-sig").splitlines())
+        if fields.get("genetic_alteration_type", "").strip() == "MRNA_EXPRESSION":
+            declared.add(Path(fields.get("data_filename", "").strip()).name)
+    files = sorted(p for p in folder.glob("data_*") if p.name in declared or p.name.startswith(("data_mrna", "data_expr")))
+    if not files:
+        missing = f" Its meta files name {first_few(sorted(declared))}." if declared else ""
+        raise ValueError(f"The study folder has no expression file.{missing} Fetch the whole study.")
+    plain = [path for path in files if "zscore" not in path.name.lower() and "mirna" not in path.name.lower()]
+    fitting = (plain or files) if values is None else [p for p in files if values in (p.name, p.name.split(".")[0])]
+    if len(fitting) != 1:
+        raise ValueError(f"Pick one of its files with values= (--values): {first_few((p.name for p in files), 20)}.")
+    return fitting[0]
+
+
+def clinical_table(folder: Path) -> pd.DataFrame | None:
+    """Return the study's sample table as text, with each sample's patient columns joined on."""
+    sample, patient = (folder / f"data_clinical_{kind}.txt" for kind in ("sample", "patient"))
+    tables = [read_table(path) for path in (sample, patient) if path.exists()]
+    if len(tables) < 2:
+        return tables[0] if tables else None
+    if not all("PATIENT_ID" in table for table in tables):
+        raise ValueError("Both clinical files need a PATIENT_ID column.")
+    return tables[0].merge(tables[1], "left", "PATIENT_ID", suffixes=("", "_OF_PATIENT")).fillna("")

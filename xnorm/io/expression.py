@@ -1,0 +1,199 @@
+"""Find the expression matrix in a table: its ids, its values and which way round it lies."""
+
+import re
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from xnorm.cohort import plain
+from xnorm.io.identifiers import gene_likeness
+from xnorm.io.numbers import decimal_mark, parse_numbers
+from xnorm.io.sheet import Sheet, check_size, without_empty
+from xnorm.io.tables import id_column, typed
+from xnorm.matrix import first_few
+
+SINGLE_PRECISION_ABOVE = 250_000_000  # values; float32 then halves the memory
+
+# Columns that describe a gene or a sample even when they hold numbers, by their plain names.
+GENE_IDS = re.compile(r"(hugo|hgnc|gene|entrez|ensembl|probe(set)?|mirna|feature|transcript)(gene)?(id|symbol|name)?s?|symbol|idref")
+ABOUT_GENES = re.compile(r"(gene|eff(ective)?|transcript)?(length|width|start|end|strand|type|biotype|description|title)|chr(om(osome)?)?(start|end|name)?|gc(content)?")
+SAMPLE_IDS = re.compile(r"(sample|patient|subject)(id|name)|samples|patient|barcode")
+ABOUT_SAMPLES = re.compile(r"age|sex|gender|batch|label|class|group|y|target|outcome|stage|grade|er|tmb|response|(vital|os|er)?(status|time|event|days|months)")
+
+LONG_SAMPLES = ("icgcsampleid", "sampleid", "sample", "samplename")
+LONG_GENES = ("geneid", "gene", "genesymbol", "symbol", "hugosymbol", "genename", "probeid")
+LONG_VALUES = ("normalizedreadcount", "normalizedexpressionvalue", "value", "expression", "tpm", "fpkm", "count", "counts", "rawreadcount")
+# One sample's file from the GDC: its first column, and the column of values taken by default.
+SINGLE_SAMPLE = {("geneid", "unstranded"), ("mirnaid", "readcount")}
+
+
+@dataclass
+class Reading:
+    """A matrix as found in a file, with samples in rows and ids not yet cleaned."""
+
+    expression: pd.DataFrame
+    samples: pd.DataFrame | None = None
+    annotation: dict[str, list[str]] = field(default_factory=dict)  # other columns beside the genes
+    notes: list[str] = field(default_factory=list)
+    scale: str = ""
+
+
+def find_matrix(
+    sheet: Sheet, name: str, samples: pd.DataFrame | None, genes_in: str | None, values: str | None, decimal: str | None
+) -> Reading:
+    """Read a sheet as a long table, as one sample's counts, or as a matrix either way round."""
+    if genes_in not in (None, "rows", "columns"):
+        raise ValueError(f"genes_in must be 'rows' or 'columns', not {genes_in!r}.")
+    sheet = without_empty(sheet)
+    if sheet.table.num_rows == 0:
+        raise ValueError("It has a header but no rows of values.")
+    names = [plain(title) for title in sheet.header]
+    for first, default in SINGLE_SAMPLE:
+        if names[0] == first and default in names:
+            column = _pick(sheet, [plain(values or default)], "values")
+            kept = [0, 1] if names[1] == "genename" else [0]
+            one = Sheet([*sheet.header[: len(kept)], name], sheet.table.select([*kept, column]))
+            return wide_matrix(one, "rows", None, decimal, [len(kept)])
+    if set(names) & set(LONG_SAMPLES) and set(names) & set(LONG_GENES) and len(names) < 40:
+        return _long(sheet, values, decimal)
+    return wide_matrix(sheet, genes_in, samples, decimal)
+
+
+def _pick(sheet: Sheet, wanted: list[str] | tuple[str, ...], what: str) -> int:
+    names = [plain(title) for title in sheet.header]
+    for name in wanted:
+        if name in names:
+            return names.index(name)
+    raise ValueError(f"Name its column of {what} with values= (--values). It has {first_few(sheet.header, 30)}.")
+
+
+def _numbers(sheet: Sheet, columns: list[int], decimal: str | None) -> tuple[np.ndarray, np.ndarray]:
+    """Return columns as a columns x rows array, and mark the cells that held text."""
+    table, kinds = sheet.table, sheet.table.schema.types
+    single = len(columns) * table.num_rows > SINGLE_PRECISION_ABOVE or all(kinds[i] == pa.float32() for i in columns)
+    out = np.empty((len(columns), table.num_rows), np.float32 if single else float)
+    text = np.zeros(out.shape, bool)
+    ready = np.array([pa.types.is_floating(kinds[i]) or pa.types.is_integer(kinds[i]) for i in columns], bool)
+    if ready.any():
+        start = 0
+        for batch in table.select(np.array(columns)[ready].tolist()).to_batches(max(1, 4_000_000 // len(columns))):
+            out[ready, start : (start := start + len(batch))] = batch.to_tensor(True, row_major=False).to_numpy().T
+    if not ready.all():
+        cells = pa.chunked_array([part for i in np.array(columns)[~ready].tolist() for part in table.column(i).cast(pa.string()).chunks])
+        numbers, words = parse_numbers(cells, decimal_mark(cells, sheet.delimiter, decimal))
+        out[~ready], text[~ready] = (part.to_numpy().reshape(-1, table.num_rows) for part in (numbers, words))
+    return out, text
+
+
+def _refuse_text(sheet: Sheet, columns: list[int], text: np.ndarray, ids: list[str], roles: tuple[str, str]) -> None:
+    if text.any():
+        column, row = np.unravel_index(text.argmax(), text.shape)
+        raise ValueError(
+            f"{text.sum():,} value(s) are not numbers: {roles[0]} {ids[row]!r}, {roles[1]} "
+            f"{sheet.header[columns[column]]!r} holds {sheet.text(columns[column])[row]!r}. Leave gaps empty or write NA."
+        )
+
+
+def wide_matrix(
+    sheet: Sheet, genes_in: str | None, samples: pd.DataFrame | None, decimal: str | None, columns: list[int] | None = None
+) -> Reading:
+    """Read a sheet with ids in one column and values in ``columns``, by default all that hold numbers."""
+    names = [plain(title) for title in sheet.header]
+    key = _id_place(sheet, names)
+    ids = sheet.text(key)
+    if columns is None:
+        described = (GENE_IDS, ABOUT_GENES, SAMPLE_IDS)
+        columns = [i for i in range(key + 1, len(names)) if not any(kind.fullmatch(names[i]) for kind in described)]
+    values, text = _numbers(sheet, columns, decimal) if columns else (np.empty((0, 0)), np.empty((0, 0), bool))
+    numeric = np.ones(len(columns), bool)
+    for i in np.flatnonzero(text.any(axis=1)):
+        numeric[i] = text[i].sum() <= np.isfinite(values[i]).sum()
+    if not numeric.any():
+        raise ValueError(f"It has no column of expression values. Its columns are {first_few(sheet.header, 8)}.")
+    genes_in = genes_in or _orientation(ids, [sheet.header[i] for i in np.array(columns)[numeric]], names[key], samples)
+    if genes_in == "columns":
+        if len(names) - numeric.sum() > max(numeric.sum(), 5) and gene_likeness(sheet.header) < 0.1:
+            raise ValueError("It looks like a sample table, not a matrix. Pass it as samples (--samples).")
+        known = set(map(plain, () if samples is None else samples.columns))
+        numeric &= [not (ABOUT_SAMPLES.fullmatch(names[i]) or names[i] in known) for i in columns]
+    if not numeric.all():
+        columns, values, text = np.array(columns)[numeric].tolist(), values[numeric], text[numeric]
+    _refuse_text(sheet, columns, text, ids, ("gene", "sample") if genes_in == "rows" else ("sample", "gene"))
+    beside = {sheet.header[i]: sheet.text(i) for i in sorted(set(range(len(names))) - {key, *columns}) if sheet.header[i]}
+    rows = np.array([bool(name) for name in ids])
+    rows[~rows] = ~np.isnan(values[:, ~rows]).all(axis=0)  # empty rows are no genes at all
+    if not rows.all():
+        values, ids = values[:, rows], np.array(ids)[rows].tolist()
+        beside = {title: np.array(cells)[rows].tolist() for title, cells in beside.items()}
+    X = pd.DataFrame(values, pd.Index([sheet.header[i] for i in columns], dtype=str), pd.Index(ids, dtype=str), copy=False)
+    if genes_in == "rows":
+        notes = [f"took these columns as annotation, not samples: {first_few(beside, 8)}"] if beside else []
+        return Reading(X, annotation=beside, notes=notes)
+    table = pd.DataFrame(beside, X.columns, dtype=str)
+    table.attrs["delimiter"] = sheet.delimiter
+    return Reading(X.T, typed(table))
+
+
+def _id_place(sheet: Sheet, names: list[str]) -> int:
+    """Take the first column for the ids, unless it only numbers the rows or describes the genes."""
+    if len(names) > 2 and names[0] in ("", "x", "#", "index", "unnamed:0", "no", "row"):
+        first, count = sheet.text(0), sheet.table.num_rows
+        numbered = first in ([str(i) for i in range(count)], [str(i + 1) for i in range(count)])
+        if numbered and (GENE_IDS.fullmatch(names[1]) or any(re.search("[A-DF-Za-df-z]", c) and c != "NA" for c in sheet.text(1))):
+            return 1
+    if ABOUT_GENES.fullmatch(names[0]) or ABOUT_SAMPLES.fullmatch(names[0]):
+        return next((i for i, name in enumerate(names[:10]) if GENE_IDS.fullmatch(name) or SAMPLE_IDS.fullmatch(name)), 0)
+    return 0
+
+
+def _orientation(ids: list[str], header: list[str], corner: str, samples: pd.DataFrame | None) -> str:
+    if samples is not None:
+        down, across = (id_column(samples, names[:20_000])[1] / len(names) for names in (ids, header))
+        if down != across:
+            return "columns" if down > across else "rows"
+    evidence = gene_likeness(ids) - gene_likeness(header)
+    if abs(evidence) > 0.1:
+        return "rows" if evidence > 0 else "columns"
+    if GENE_IDS.fullmatch(corner) or SAMPLE_IDS.fullmatch(corner):
+        return "rows" if GENE_IDS.fullmatch(corner) else "columns"
+    raise ValueError(
+        f"Cannot tell whether its genes are in rows or in columns: rows read {first_few(ids, 3)} and columns "
+        f"{first_few(header, 3)}. Give a sample table that names the samples, or set genes_in='rows' or "
+        "'columns' (--genes-in)."
+    )
+
+
+def _long(sheet: Sheet, values: str | None, decimal: str | None) -> Reading:
+    sample, gene = _pick(sheet, LONG_SAMPLES, "samples"), _pick(sheet, LONG_GENES, "genes")
+    rest = [i for i in range(len(sheet.header)) if i not in (sample, gene)]
+    column = rest[0] if len(rest) == 1 else _pick(sheet, [plain(values)] if values else LONG_VALUES, "values")
+    numbers, text = _numbers(sheet, [column], decimal)
+    (rows, samples), (places, genes) = (_codes(sheet, i) for i in (sample, gene))
+    if text.any():
+        _refuse_text(sheet, [column], text, [f"{genes[g]} in {samples[s]}" for g, s in zip(places, rows)], ("gene", "column"))
+    check_size(len(samples) * len(genes))
+    pairs = pd.DataFrame({"row": rows, "gene": places, "value": numbers[0]})[samples[rows] != ""]
+    # A gene's second row in a sample becomes a second column, to be collapsed like any repeated gene.
+    pairs["copy"] = pairs.groupby(["row", "gene"]).cumcount() if pairs.duplicated(["row", "gene"]).any() else 0
+    twice = pairs["copy"].gt(0).groupby(pairs.row).mean().loc[lambda share: share > 0.4].index
+    if len(twice):
+        raise ValueError(f"Sample(s) {first_few(samples[twice])} are repeated. Keep one measurement of each.")
+    columns, kept = pd.factorize(pairs["copy"] * len(genes) + pairs.gene)
+    order, named = pd.factorize(pairs.row)
+    X = np.full((len(named), len(kept)), np.nan)
+    X[order, columns] = pairs.value
+    table = pd.DataFrame(index=samples[named])
+    for i, title in enumerate(sheet.header):
+        if title in ("icgc_donor_id", "project_code", "icgc_specimen_id", "submitted_sample_id"):
+            cells = sheet.table.column(i).take(pairs.drop_duplicates("row").index.to_numpy()).cast(pa.string())
+            table["patient_id" if title == "icgc_donor_id" else title] = cells.to_pylist()
+    return Reading(pd.DataFrame(X, table.index, genes[kept % len(genes)], copy=False), table)
+
+
+def _codes(sheet: Sheet, column: int) -> tuple[np.ndarray, pd.Index]:
+    """Number a column's distinct values, cleaning each of them only once."""
+    encoded = sheet.table.column(column).cast(pa.string()).fill_null("").combine_chunks().dictionary_encode()
+    codes, names = pd.factorize(pd.Index(Sheet([""], pa.table([encoded.dictionary], ["0"])).text(0), dtype=str))
+    return codes[encoded.indices.to_numpy()], names

@@ -1,0 +1,81 @@
+"""Holte's OneR: how well a rule on one gene alone classifies."""
+
+from typing import Any
+
+import numpy as np
+
+from xnorm.matrix import Matrix, complete_values, group_codes
+from xnorm.splits import patient_folds
+from xnorm.threads import compiled, in_blocks
+
+SMALLEST_BUCKET = 6
+
+
+def one_r(X: Matrix, y: Any, folds: int = 10, seed: int = 0) -> np.ndarray:
+    """Score each gene by the cross-validated accuracy of its OneR rule, in percent.
+
+    Parameters
+    ----------
+    X : DataFrame or array, samples x genes, without gaps
+    y : one class per sample
+    folds, seed : int
+
+    Returns
+    -------
+    array
+        One score per gene.
+    """
+    genes, codes = np.ascontiguousarray(complete_values(X).T, dtype=float), group_codes(y, X, "label")[0]
+    fold, right = np.empty(len(codes), np.int64), np.zeros(len(genes))
+    for i, (_, rows) in enumerate(patient_folds(codes, np.arange(len(codes)), min(folds, len(codes)), seed)):
+        fold[rows] = i
+    in_blocks(lambda p: _validate(genes[p], np.argsort(genes[p]), codes, fold, right[p]), len(genes), 10 * len(codes))
+    return 100 * right / len(codes)
+
+
+@compiled
+def make_rule(values: np.ndarray, codes: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray, int]:
+    """Bucket a gene's sorted values, and return the cuts, each bucket's class and the number called right.
+
+    A bucket closes once one class has `SMALLEST_BUCKET` samples in it, and the next sample has
+    another class and another value.
+    """
+    n, counts = len(values), np.zeros(k, np.int64)
+    cuts, calls = np.empty(n // SMALLEST_BUCKET + 1), np.empty(n // SMALLEST_BUCKET + 1, np.int64)
+    i = buckets = right = 0
+    while i < n:
+        counts[:] = 0
+        last = codes[i]
+        while i < n and counts[last] < SMALLEST_BUCKET:
+            last = codes[i]
+            counts[last] += 1
+            i += 1
+        while i < n and codes[i] == last:
+            counts[last] += 1
+            i += 1
+        while i < n and values[i] == values[i - 1]:
+            counts[codes[i]] += 1
+            i += 1
+        call = counts.argmax()
+        if buckets and counts[calls[buckets - 1]] == counts[call]:
+            buckets -= 1  # it agrees with the bucket before, so they merge
+            call = calls[buckets]
+        right += counts[call]
+        calls[buckets], cuts[buckets] = call, (values[i - 1] + values[i]) / 2 if i < n else np.inf
+        buckets += 1
+    return cuts[:buckets], calls[:buckets], right
+
+
+@compiled
+def _validate(genes: np.ndarray, orders: np.ndarray, codes: np.ndarray, fold: np.ndarray, right: np.ndarray) -> None:
+    k, values, labels = codes.max() + 1, np.empty(len(codes)), np.empty(len(codes), np.int64)
+    for gene in range(len(genes)):
+        for held in range(fold.max() + 1):
+            n = 0
+            for sample in orders[gene]:
+                values[n], labels[n] = genes[gene, sample], codes[sample]
+                n += fold[sample] != held
+            cuts, calls, _ = make_rule(values[:n], labels[:n], k)
+            for sample in range(len(codes)):
+                if fold[sample] == held:
+                    right[gene] += calls[np.searchsorted(cuts, genes[gene, sample], side="right")] == codes[sample]
