@@ -25,6 +25,7 @@ notebooks: $(READY)  ## Store fresh outputs in the notebooks: make notebooks ONL
 
 bench: $(READY) .venv-peers/.installed  ## Time xnorm beside its peers
 	$(BIN)/python benchmarks/normalizers.py --peers .venv-peers/bin/python
+	for name in reading gene_scores classifiers sweeps interfaces; do $(BIN)/python benchmarks/$$name.py || exit; done
 
 constraints: $(READY)  ## Pin today's versions
 	$(BIN)/pip install -q uv

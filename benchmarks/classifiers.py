@@ -33,7 +33,9 @@ def subspace_fld() -> None:
         return LinearDiscriminantAnalysis("eigen").fit(X[:, genes], y).decision_function(X[:, genes])
 
     ours = best_time(lambda: model.fit(X, y).predict(X))
-    theirs = min(best_time(lambda f=f: Parallel(-1)(map(delayed(f), model.subspaces_)), 2, 60) for f in (member, eigen_member))
+    theirs = min(
+        best_time(lambda f=f: Parallel(-1)(map(delayed(f), model.subspaces_)), 2, 60) for f in (member, eigen_member)
+    )
     print(f"enRS-FLD at 960 x 1,000: {ours:.2f} s against {theirs:.2f} s, {theirs / ours:.1f}x")
 
 
@@ -57,7 +59,10 @@ def nested_pca_svm() -> None:
                 theirs[new] = search.fit(X[known], y[known]).predict(X[new])
 
     a, b = best_time(quick, 2, 60), best_time(plain, 1)
-    print(f"Nested PCA + SVM at 1,000 x 20,000: {a:.1f} s against {b:.1f} s, {b / a:.1f}x; {np.mean(ours == theirs):.1%} the same")
+    print(
+        f"Nested PCA + SVM at 1,000 x 20,000: {a:.1f} s against {b:.1f} s, {b / a:.1f}x; "
+        f"{np.mean(ours == theirs):.1%} the same"
+    )
 
 
 def paper_size() -> None:
@@ -78,7 +83,7 @@ def paper_size() -> None:
     models = xnorm.PCASVM().fit_nested(values[train], samples.tissue[train])
     f1 = np.mean([xnorm.score(samples.tissue[external], m.predict(values[external])).f1_weighted for m in models])
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-    print(f"One pipeline at 11,210 x 50,117: {time.perf_counter() - start:.0f} s, peak {peak:.1f} GB, weighted F1 {f1:.2f}")
+    print(f"One pipeline at 11,210 x 50,117: {time.perf_counter() - start:.0f} s, peak {peak:.1f} GB, F1 {f1:.2f}")
 
 
 if __name__ == "__main__":

@@ -15,9 +15,7 @@ from timing import best_time, peak_bytes
 import xnorm
 
 HERE = Path(__file__).parent
-NO_AVX512 = {
-    "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR"
-}  # numpy sorts faster so on some AMD chips
+NO_AVX512 = {"NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR"}  # numpy sorts faster so on some AMD chips
 
 
 def operations(X: pd.DataFrame) -> dict:
@@ -45,23 +43,17 @@ def peer_times(values: np.ndarray, python: str) -> pd.DataFrame:
             printed = subprocess.check_output(command, env=os.environ | settings, text=True)
             found += json.loads(printed.splitlines()[-1]).items()
         command = ["Rscript", HERE / "peers.R", file, str(len(values))]
-        printed = (
-            subprocess.run(command, capture_output=True, text=True).stdout if shutil.which("Rscript") else ""
-        )
+        printed = subprocess.run(command, capture_output=True, text=True).stdout if shutil.which("Rscript") else ""
     if "TIME" not in printed:
         print("R peers skipped: install r-bioc-preprocesscore, r-bioc-limma and r-bioc-sva.")
     found += [line.split("\t")[1:3] for line in printed.splitlines() if line.startswith("TIME")]
-    table = pd.DataFrame(
-        [(*name.split("|"), float(s)) for name, s in found], columns=["operation", "peer", "peer s"]
-    )
+    table = pd.DataFrame([(*name.split("|"), float(s)) for name, s in found], columns=["operation", "peer", "peer s"])
     return table.sort_values("peer s").groupby("operation").first()
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--peers", help="a Python with qnorm, scanpy and inmoose; without it, only xnorm is timed"
-    )
+    parser.add_argument("--peers", help="a Python with qnorm, scanpy and inmoose; without it, only xnorm is timed")
     parser.add_argument("--sizes", nargs="+", default=["520x15672", "5000x20000"])
     args = parser.parse_args()
     for call, _ in operations(pd.DataFrame(np.random.default_rng(0).normal(size=(200, 15_000)))).values():

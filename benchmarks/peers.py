@@ -42,8 +42,4 @@ if __name__ == "__main__":
     X = pd.DataFrame(values).add_prefix("g").add_prefix("s", axis=0)
     for call in operations(X.iloc[:20, :50].copy(), sys.argv[3] == "sorting").values():
         call()  # compile and import before timing
-    print(
-        json.dumps(
-            {name: best_time(call, 5, 1.5) for name, call in operations(X, sys.argv[3] == "sorting").items()}
-        )
-    )
+    print(json.dumps({name: best_time(call, 5, 1.5) for name, call in operations(X, sys.argv[3] == "sorting").items()}))

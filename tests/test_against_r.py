@@ -62,9 +62,7 @@ def test_tdm(name):
 
 def test_tdm_linear():
     _, _, train, test = load("awkward")
-    assert_close(
-        xnorm.TDM("linear", "linear").fit(train).transform(test), reference("awkward_tdm_linear"), 1e-12
-    )
+    assert_close(xnorm.TDM("linear", "linear").fit(train).transform(test), reference("awkward_tdm_linear"), 1e-12)
 
 
 @pytest.mark.parametrize("name", INPUTS)

@@ -37,9 +37,7 @@ def for_checks(name):
     """State a scale, since the checks' random numbers look like none in particular."""
     method = make_normalizer(name)
     scale = "log" if name in ("tdm", "nicg") else "linear"
-    return method.set_params(
-        **{option: scale for option in ("scale", "new_scale") if option in method.get_params()}
-    )
+    return method.set_params(**{option: scale for option in ("scale", "new_scale") if option in method.get_params()})
 
 
 WRAPPERS = [xnorm.Separately(xnorm.QuantileNormalizer()), xnorm.Pooled(xnorm.QuantileNormalizer())]
@@ -69,8 +67,7 @@ def test_reordering_only_reorders(name, seed, gaps):
     expected = apply(name, train, new)
     assert expected.isna().equals(new.isna())
     mixed = [
-        X.sample(frac=1, random_state=i).sample(frac=1, axis=1, random_state=i)
-        for i, X in enumerate((train, new))
+        X.sample(frac=1, random_state=i).sample(frac=1, axis=1, random_state=i) for i, X in enumerate((train, new))
     ]
     assert_close(apply(name, *mixed).loc[new.index, new.columns], expected, 1e-8)
 
@@ -161,7 +158,5 @@ HARD_LINES = {
 def test_the_ranking_kernel_agrees_with_scipy(n):
     rng = np.random.default_rng(n)
     lines = np.array([make(rng, n) for make in HARD_LINES.values() for _ in range(4)])
-    np.testing.assert_array_equal(
-        ranking.mean_ranks(lines).values + 1, rankdata(lines, axis=1, nan_policy="omit")
-    )
+    np.testing.assert_array_equal(ranking.mean_ranks(lines).values + 1, rankdata(lines, axis=1, nan_policy="omit"))
     np.testing.assert_array_equal(ranking.sort_lines(np.asfortranarray(lines)).values, np.sort(lines))

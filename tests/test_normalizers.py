@@ -42,9 +42,7 @@ def test_batches_match_samples_by_name(correct, X):
 @pytest.mark.parametrize("correct", CORRECTIONS)
 def test_a_model_matrix_with_an_intercept_is_the_same_covariate(correct, X):
     sex = np.arange(60) % 2
-    assert_close(
-        correct(X, BATCH, np.column_stack([np.ones(60), sex])), correct(X, BATCH, np.array(["f", "m"])[sex])
-    )
+    assert_close(correct(X, BATCH, np.column_stack([np.ones(60), sex])), correct(X, BATCH, np.array(["f", "m"])[sex]))
 
 
 @pytest.mark.parametrize("reference", [None, "one"])

@@ -26,9 +26,7 @@ report.figure(plot.dots(table, "score", "name"), "dots")"""
 @pytest.fixture
 def toy(tmp_path, monkeypatch):
     """A folder with one small notebook, number 01, and a data file for it."""
-    imports = (
-        "from typing import Literal\nfrom xnorm import plot\nfrom xnorm.report.notebook import Report, Source"
-    )
+    imports = "from typing import Literal\nfrom xnorm import plot\nfrom xnorm.report.notebook import Report, Source"
     cells = [new_markdown_cell("# Toy"), new_code_cell(imports)]
     cells += [new_code_cell(PARAMETERS, metadata={"tags": ["parameters"]}), new_code_cell(BODY)]
     cells += [new_code_cell("assert not fail, 'asked to fail'")]
@@ -56,9 +54,7 @@ def test_a_report_is_whole_and_survives_a_later_failure(toy, capsys):
 
     assert main(["report", "1", "--data", "data.yaml", "-p", "fail", "true"]) == 1
     assert "01_toy failed in cell [5]:\n    assert not fail" in capsys.readouterr().err
-    assert files == {
-        path.relative_to(out).as_posix(): path.read_bytes() for path in out.rglob("*") if path.is_file()
-    }
+    assert files == {path.relative_to(out).as_posix(): path.read_bytes() for path in out.rglob("*") if path.is_file()}
 
 
 @pytest.mark.parametrize(
@@ -89,7 +85,7 @@ def test_someone_elses_readme_is_not_replaced(toy, capsys):
     assert (toy / "README.md").read_text() == "mine"
 
 
-@pytest.mark.parametrize("data", ["bundled", "public"])
+@pytest.mark.parametrize("data", ["bundled", "public", "paper"])
 def test_the_data_files_fit_the_notebooks(data):
     assert parameters.plan_runs([], data, "quick", {})
 
@@ -109,9 +105,7 @@ def test_nbval_fails_when_one_number_changes(tmp_path):
     shown = notebook.cells[last].outputs[0].data
     shown["text/plain"] = shown["text/plain"].replace("7106", "7107", 1)
     nbformat.write(notebook, tmp_path / "changed.ipynb")
-    done = subprocess.run(
-        [sys.executable, "-m", "pytest", "--nbval"], cwd=tmp_path, capture_output=True, text=True
-    )
+    done = subprocess.run([sys.executable, "-m", "pytest", "--nbval"], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 1 and "1 failed, 3 passed" in done.stdout
     assert [path.name for path in tmp_path.iterdir() if not path.name.startswith(".")] == ["changed.ipynb"]
 

@@ -13,10 +13,10 @@ from sklearn.svm import SVC
 
 import xnorm
 from xnorm.evaluate import running
-from xnorm.metrics import score_all
 from xnorm.evaluate.shortcuts import Plain
-from xnorm.splits import holdout, patient_folds
 from xnorm.evaluate.tuning import make_plan, run_job
+from xnorm.metrics import score_all
+from xnorm.splits import holdout, patient_folds
 
 TRAIN, TEST = cohort("a", classes=3), cohort("b", classes=3, shift=1, seed=1)
 TUNED = xnorm.tuned_classifiers(folds=3, trees=6, epochs=3)
@@ -38,9 +38,7 @@ def test_test_labels_change_nothing_but_the_scores():
     first, second = sweep(repeats=1), sweep(test=TEST.shuffled("y"), repeats=1)
     unlabelled = sweep(test=xnorm.Cohort(TEST.expression, name="b"), repeats=1)
     for other in (second, unlabelled):
-        pd.testing.assert_frame_equal(
-            first.predictions.drop(columns="truth"), other.predictions.drop(columns="truth")
-        )
+        pd.testing.assert_frame_equal(first.predictions.drop(columns="truth"), other.predictions.drop(columns="truth"))
     assert first.where(test="b").scores.kappa.max() > 0.7 > 0.3 > second.where(test="b").scores.kappa.max()
     # Nor do the held-out samples' values reach the model.
     spoilt = TRAIN.expression.copy()
@@ -50,12 +48,8 @@ def test_test_labels_change_nothing_but_the_scores():
 
 
 def test_a_cell_equals_the_pipeline_written_by_hand():
-    search = GridSearchCV(
-        SVC(kernel="linear"), {"C": [0.001, 0.01, 1]}, cv=StratifiedKFold(3), scoring="f1_macro"
-    )
-    found = sweep(
-        normalizers={"z": xnorm.ZScore()}, classifiers={"svm": search}, deg=[0.05], repeats=1, test_size=0
-    )
+    search = GridSearchCV(SVC(kernel="linear"), {"C": [0.001, 0.01, 1]}, cv=StratifiedKFold(3), scoring="f1_macro")
+    found = sweep(normalizers={"z": xnorm.ZScore()}, classifiers={"svm": search}, deg=[0.05], repeats=1, test_size=0)
     genes, z = xnorm.differential_genes(xnorm.anova(TRAIN.expression, TRAIN.labels("y"))), xnorm.ZScore()
     search.fit(z.fit_transform(TRAIN.expression)[genes], TRAIN.labels("y"))
     new, calls = z.transform(TEST.expression)[genes], found.where(test="b").predictions
@@ -121,23 +115,19 @@ def test_too_few_stable_genes_are_topped_up_and_flagged():
 
 
 def test_a_class_unseen_in_training_counts_against_the_model():
-    scores = (
-        sweep(cohort("a", effect=5), cohort("b", classes=3, effect=5))
-        .where(test="b", normalizer="none")
-        .scores
-    )
+    scores = sweep(cohort("a", effect=5), cohort("b", classes=3, effect=5)).where(test="b", normalizer="none").scores
     assert_close(scores.balanced_accuracy, 2 / 3)
 
 
 @pytest.mark.parametrize("classes", [2, 3])
-@pytest.mark.parametrize("name", ["SVM", "LR", "LASSO", "RF", "XGB"])
+@pytest.mark.parametrize("name", ["SVM", "LR", "LASSO", "RF", "XGB", "MLP"])
 def test_each_shortcut_predicts_what_the_plain_path_does(name, classes):
     data = cohort(n=90, genes=150, classes=classes, effect=1)
     X, y = data.expression.to_numpy() - 7.5, np.arange(60) % classes
     search = clone(TUNED[name])
     for parameter in search.get_params():
         tight = {"tol": 1e-9, "max_iter": 100_000}.get(parameter.split("__")[-1])
-        search.set_params(**{parameter: tight} if tight else {})
+        search.set_params(**{parameter: tight} if tight and name != "MLP" else {})
     plan = make_plan(search, y, np.arange(60), 0, 0)
     assert plan.way is not Plain
     for quick, plain in zip(run_job(plan, X, y, [20, 100, 150]), run_job(plan, X, y, [20, 100, 150], Plain)):
@@ -148,9 +138,7 @@ def test_each_shortcut_predicts_what_the_plain_path_does(name, classes):
 
 def test_gaps_are_refused_by_shortcuts_as_by_the_classifier():
     gappy = xnorm.Cohort(TEST.expression.assign(g0=np.nan), TEST.samples, name="b")
-    result = sweep(
-        test=gappy, normalizers={"none": None}, classifiers={n: TUNED[n] for n in ("SVM", "LASSO", "LR")}
-    )
+    result = sweep(test=gappy, normalizers={"none": None}, classifiers={n: TUNED[n] for n in ("SVM", "LASSO", "LR")})
     assert result.scores.error.str.contains("NaN").all()
 
 
@@ -158,9 +146,7 @@ def test_gaps_are_refused_by_shortcuts_as_by_the_classifier():
 def test_metrics_agree_with_scikit_learn(k):
     rng = np.random.default_rng(k)
     truth = rng.choice(k, 200, p=np.arange(1, k + 1) / np.arange(1, k + 1).sum())
-    chances = (
-        LogisticRegression().fit(X := rng.normal(size=(200, 9)) + truth[:, None] / 4, truth).predict_proba(X)
-    )
+    chances = LogisticRegression().fit(X := rng.normal(size=(200, 9)) + truth[:, None] / 4, truth).predict_proba(X)
     called = chances.argmax(axis=1)
     found = score_all(truth, called[None], chances[None]).iloc[0]
     expected = {
@@ -201,18 +187,14 @@ def test_on_pure_noise_picking_by_test_score_looks_good_and_picking_fairly_does_
             "classifiers": {"nb": GaussianNB()},
         }
         result = sweep(train, test, deg=[2, 3, 5, 8, 13, 21, 34, 55, 89, 144], folds=3, repeats=1, **options)
-        audits.append(
-            xnorm.audit_selection(result, resamples=50).query("test == 'b'").set_index("rule").value
-        )
+        audits.append(xnorm.audit_selection(result, resamples=50).query("test == 'b'").set_index("rule").value)
     mean = pd.concat(audits, axis=1).mean(axis=1)
     assert mean["best test score"] > 0.57
     assert mean["chosen on training data"] == pytest.approx(0.5, abs=0.06)
 
 
 def test_cleaning_counts_each_step():
-    a = xnorm.Cohort(
-        TRAIN.expression.assign(g1=np.nan), TRAIN.samples.mask(np.arange(60)[:, None] < 4), name="a"
-    )
+    a = xnorm.Cohort(TRAIN.expression.assign(g1=np.nan), TRAIN.samples.mask(np.arange(60)[:, None] < 4), name="a")
     (a, b), counts = xnorm.align([a, TEST.subset(genes=TEST.expression.columns[:70])], "y")
     assert counts.loc["a"].tolist() == [60, 4, 56, 80, 10, 1, 69, "log"]
     assert a.expression.columns.equals(b.expression.columns)

@@ -11,20 +11,14 @@ from xnorm import __version__
 
 def build_parser() -> argparse.ArgumentParser:
     """Describe the commands."""
-    parser = argparse.ArgumentParser(
-        prog="xnorm", description="Use a gene-expression classifier across cohorts."
-    )
+    parser = argparse.ArgumentParser(prog="xnorm", description="Use a gene-expression classifier across cohorts.")
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     report = commands.add_parser("report", help="run notebooks and write their tables, figures and HTML")
-    report.add_argument(
-        "numbers", nargs="*", metavar="NUMBER", help="default: every notebook in the data file"
-    )
+    report.add_argument("numbers", nargs="*", metavar="NUMBER", help="default: every notebook in the data file")
     report.add_argument("--data", default="bundled", help="bundled (default), public, paper or a YAML file")
-    report.add_argument(
-        "--profile", default="quick", choices=["quick", "standard", "full"], help="default: quick"
-    )
+    report.add_argument("--profile", default="quick", choices=["quick", "standard", "full"], help="default: quick")
     report.add_argument(
         "-p", nargs=2, action="append", default=[], metavar=("NAME", "VALUE"), help="set a notebook parameter"
     )
@@ -44,14 +38,18 @@ def build_parser() -> argparse.ArgumentParser:
     train = commands.add_parser("train", help="train a model and save it")
     train.add_argument("cohorts", nargs="+", metavar="COHORT", help="one or more labelled cohorts")
     train.add_argument("--label", required=True, metavar="COLUMN")
-    train.add_argument("--method", default="transfer", metavar="NAME", help="transfer (default), or the normalizer for a linear model")
+    train.add_argument(
+        "--method", default="transfer", metavar="NAME", help="transfer (default), or the normalizer for a linear model"
+    )
     train.add_argument("-o", "--output", required=True, metavar="MODEL")
     _add_reading_options(train, "reading the cohorts")
 
     predict = commands.add_parser("predict", help="apply a saved model to a cohort or to one sample")
     predict.add_argument("model", metavar="MODEL")
     predict.add_argument("cohort", metavar="COHORT")
-    predict.add_argument("--calibration", metavar="COHORT", help="freeze a linear model's cohort normalizer on these samples")
+    predict.add_argument(
+        "--calibration", metavar="COHORT", help="freeze a linear model's cohort normalizer on these samples"
+    )
     predict.add_argument("-o", "--output", required=True, metavar="FILE", help=".tsv or .csv")
     _add_reading_options(predict)
 
@@ -61,13 +59,9 @@ def build_parser() -> argparse.ArgumentParser:
     normalize.add_argument("--reference", metavar="COHORT", help="the training cohort to normalize toward")
     normalize.add_argument("--reference-genes", metavar="FILE", help="stable genes, one on each line")
     normalize.add_argument("--batch", action="append", metavar="COLUMN", help="correct between these batches")
-    normalize.add_argument(
-        "--keep", action="append", metavar="COLUMN", help="an effect that --batch must keep"
-    )
+    normalize.add_argument("--keep", action="append", metavar="COLUMN", help="an effect that --batch must keep")
     normalize.add_argument("--reference-batch", metavar="NAME", help="the batch that ComBat leaves as it is")
-    normalize.add_argument(
-        "-o", "--output", required=True, metavar="FILE", help=".tsv, .csv, their .gz, or .parquet"
-    )
+    normalize.add_argument("-o", "--output", required=True, metavar="FILE", help=".tsv, .csv, their .gz, or .parquet")
     _add_reading_options(normalize)
 
     inspect = commands.add_parser("inspect", help="check cohorts before modelling")
@@ -82,7 +76,9 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _add_reading_options(command: argparse.ArgumentParser, title: str = "reading the first cohort", prefix: str = "") -> None:
+def _add_reading_options(
+    command: argparse.ArgumentParser, title: str = "reading the first cohort", prefix: str = ""
+) -> None:
     group = command.add_argument_group(title)
     group.add_argument(f"--{prefix}samples", metavar="FILE", help="its sample table")
     group.add_argument(
@@ -90,7 +86,8 @@ def _add_reading_options(command: argparse.ArgumentParser, title: str = "reading
     )
     group.add_argument(f"--{prefix}gene-map", metavar="FILE", help="a table from its probe or Ensembl ids to symbols")
     group.add_argument(f"--{prefix}values", metavar="NAME", help="its sheet, layer, column or file, if it has several")
-    group.add_argument(f"--{prefix}decimal", choices=[".", ","], metavar=".|,", help="its decimal mark, if that is unclear"
+    group.add_argument(
+        f"--{prefix}decimal", choices=[".", ","], metavar=".|,", help="its decimal mark, if that is unclear"
     )
     group.add_argument(
         f"--{prefix}scale", choices=["counts", "linear", "log", "log-ratio", "z-scores"], help="its scale"

@@ -1,5 +1,6 @@
 """A cohort of samples, and the cleaning that lines up several cohorts."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -45,9 +46,7 @@ class Cohort:
         return len(self.expression)
 
     def __repr__(self) -> str:
-        return (
-            f"<Cohort {self.name}: {len(self):,} samples x {self.expression.shape[1]:,} genes, {self.scale}>"
-        )
+        return f"<Cohort {self.name}: {len(self):,} samples x {self.expression.shape[1]:,} genes, {self.scale}>"
 
     @property
     def patients(self) -> pd.Series:
@@ -110,15 +109,13 @@ class Cohort:
 
 def plain(name: Any) -> str:
     """Reduce a column name or label to what matters when comparing: no case, spaces or underscores."""
-    return "".join(str(name).casefold().replace("_", " ").split())
+    return "".join(unicodedata.normalize("NFKC", str(name)).casefold().replace("_", " ").split())
 
 
 def respell(labels: pd.Series, spellings: Any) -> pd.Series:
     """Write each label as the first of ``spellings`` that differs from it only in case or spaces."""
     preferred = {plain(spelling): spelling for spelling in reversed(list(spellings))}
-    return labels.map(
-        {label: preferred.get(plain(label), label) for label in labels.dropna().unique()}
-    ).astype(str)
+    return labels.map({label: preferred.get(plain(label), label) for label in labels.dropna().unique()}).astype(str)
 
 
 def shared_genes(cohorts: Sequence[Cohort]) -> pd.Index:
@@ -159,9 +156,7 @@ def align(cohorts: Sequence[Cohort], label: str | None = None) -> tuple[list[Coh
     shared = shared_genes(kept)
     gaps = np.any([cohort.expression.isna().any()[shared] for cohort in kept], axis=0)
     if gaps.all():
-        raise ValueError(
-            f"All {len(shared):,} shared genes have gaps. Remove the emptiest samples, or impute."
-        )
+        raise ValueError(f"All {len(shared):,} shared genes have gaps. Remove the emptiest samples, or impute.")
     counts = pd.DataFrame(
         {
             "samples read": len(before),

@@ -89,9 +89,7 @@ def normalize(args: Namespace) -> None:
             raise ValueError(f"{args.method} takes no reference genes.")
         method.set_params(reference_genes=Path(args.reference_genes).read_text(encoding="utf-8-sig").split())
     if args.batch and args.reference:
-        raise ValueError(
-            "Give --batch to correct within the cohort or --reference to move it onto another, not both."
-        )
+        raise ValueError("Give --batch to correct within the cohort or --reference to move it onto another, not both.")
     if args.batch:
         result = normalize_batches(method, cohort, args.batch, args.keep or [], args.reference_batch)
     elif args.keep or args.reference_batch:

@@ -33,7 +33,9 @@ class Inspection:
         return "\n\n".join([*tables, "\n".join(f"- {finding}" for finding in self.findings or ["No problems found."])])
 
     def _repr_html_(self) -> str:
-        tables = [f"<h4>{name.capitalize()}</h4>{t.to_html(index=False, border=0)}" for name, t in self._shown().items()]
+        tables = [
+            f"<h4>{name.capitalize()}</h4>{t.to_html(index=False, border=0)}" for name, t in self._shown().items()
+        ]
         items = "".join(f"<li>{escape(finding)}</li>" for finding in self.findings or ["No problems found."])
         return f"<ul>{items}</ul>{''.join(tables)}"
 
@@ -59,7 +61,14 @@ def inspect(a: Any, b: Any = None, *more: Any, label: str | None = None) -> Insp
         cohorts[0].column(label)  # names the columns that there are
     labels = [_label_columns(cohort, label) for cohort in cohorts]
     about = [
-        (c.name, len(c), c.patients.nunique(), c.expression.shape[1], c.scale, int(np.isnan(c.expression.to_numpy()).sum()))
+        (
+            c.name,
+            len(c),
+            c.patients.nunique(),
+            c.expression.shape[1],
+            c.scale,
+            int(np.isnan(c.expression.to_numpy()).sum()),
+        )
         for c in cohorts
     ]
     classes = [
@@ -67,7 +76,7 @@ def inspect(a: Any, b: Any = None, *more: Any, label: str | None = None) -> Insp
         for cohort, columns in zip(cohorts, labels)
         for name, y in columns.items()
     ]
-    overlap, twins, swaps = [], [row for cohort in cohorts for row in _twins_within(cohort)], []
+    overlap, twins, swaps = [], [row for cohort in cohorts for row in _twins_within(cohort)], list[tuple]()
     for first, second in itertools.combinations(cohorts, 2):
         genes = first.expression.columns.intersection(second.expression.columns)
         patients = len(set(first.patients) & set(second.patients))
@@ -79,7 +88,9 @@ def inspect(a: Any, b: Any = None, *more: Any, label: str | None = None) -> Insp
         "cohorts": pd.DataFrame(about, columns=["cohort", "samples", "patients", "genes", "scale", "gaps"]),
         "classes": pd.DataFrame(classes, columns=["cohort", "column", "counts", "unknown"]),
         "overlap": pd.DataFrame(overlap, columns=["first", "second", "genes", "share of first", "patients"]),
-        "near-duplicates": pd.DataFrame(twins, columns=["cohort", "sample", "other cohort", "other sample", "correlation"]),
+        "near-duplicates": pd.DataFrame(
+            twins, columns=["cohort", "sample", "other cohort", "other sample", "correlation"]
+        ),
         "swaps": pd.DataFrame(swaps, columns=["patient", "other patient", "correlation as labelled", "if swapped"]),
         "confounding": pd.DataFrame(_confounding(cohorts, labels), columns=["cohort", "label", "batch", "Cramér's V"]),
     }
@@ -166,7 +177,7 @@ def _twins_across(first: Cohort, second: Cohort, genes: pd.Index) -> tuple[list[
     """Find samples that are each other's clear best match though their patients differ; swaps come in pairs."""
     if (prints := _fingerprints([first, second], genes)) is None:
         return [], []
-    (best, r, runner_up), (back, _, other_runner_up) = _best_two(*prints), _best_two(*prints[::-1])
+    (best, r, runner_up), (back, _, other_runner_up) = _best_two(prints[0], prints[1]), _best_two(prints[1], prints[0])
     ours, theirs = first.patients.to_numpy(), second.patients.to_numpy()
     mutual = (back[best] == np.arange(len(best))) & (ours != theirs[best]) & (r > 0.5)
     matched = {(ours[i], theirs[best[i]]): i for i in np.flatnonzero(mutual)}
@@ -174,7 +185,9 @@ def _twins_across(first: Cohort, second: Cohort, genes: pd.Index) -> tuple[list[
     for (one, other), i in matched.items():
         if (j := matched.get((other, one))) is None:
             if r[i] > 0.99 or (r[i] > 0.7 and margin[i] > 0.25):
-                twins.append((first.name, first.samples.index[i], second.name, second.samples.index[best[i]], float(r[i])))
+                twins.append(
+                    (first.name, first.samples.index[i], second.name, second.samples.index[best[i]], float(r[i]))
+                )
         elif one < other:
             labelled = (prints[0][i] @ prints[1][best[j]] + prints[0][j] @ prints[1][best[i]]) / 2
             swaps.append((one, other, float(labelled), float(r[i] + r[j]) / 2))
@@ -188,12 +201,16 @@ def _confounding(cohorts: list[Cohort], labels: list[dict[str, pd.Series]]) -> l
         for cohort, columns in zip(cohorts, labels)
         for name, y in columns.items()
         for batch in cohort.samples
-        if BATCH_COLUMN.search(plain(batch)) and batch != name and 1 < cohort.samples[batch].nunique() <= len(cohort) / 2
+        if BATCH_COLUMN.search(plain(batch))
+        and batch != name
+        and 1 < cohort.samples[batch].nunique() <= len(cohort) / 2
     ]
     for name in labels[0] if len(cohorts) > 1 else ():
         if all(cohort.has_column(name) for cohort in cohorts):
             y = pd.concat([cohort.labels(name).map(plain, na_action="ignore") for cohort in cohorts])
-            rows.append(("all cohorts", name, "cohort", _cramers_v(y, np.repeat(range(len(cohorts)), list(map(len, cohorts))))))
+            rows.append(
+                ("all cohorts", name, "cohort", _cramers_v(y, np.repeat(range(len(cohorts)), list(map(len, cohorts)))))
+            )
     return rows
 
 

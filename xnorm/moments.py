@@ -49,9 +49,7 @@ def same_cohort(a: Moments, b: Moments) -> bool:
     return all(np.allclose(x, y, rtol=1e-10, atol=1e-12, equal_nan=True) for x, y in zip(a, b))
 
 
-def rescale(
-    values: np.ndarray, slope: np.ndarray, offset: np.ndarray, codes: np.ndarray | None = None
-) -> np.ndarray:
+def rescale(values: np.ndarray, slope: np.ndarray, offset: np.ndarray, codes: np.ndarray | None = None) -> np.ndarray:
     """Return ``values * slope[codes] + offset[codes]`` without its temporary matrices."""
     n, genes = values.shape
     codes = np.zeros(n, np.uint32) if codes is None else codes.astype(np.uint32)

@@ -209,7 +209,7 @@ def _write_ranks(ordered: np.ndarray, order: np.ndarray, row: np.ndarray) -> Non
 @compiled
 def _at(ordered: np.ndarray, k: int, place: float) -> float:
     below = np.uint32(place)
-    above = np.uint32(min(below + 1, k - 1))
+    above = np.uint32(min(int(below) + 1, k - 1))
     return ordered[below] + (place - below) * (ordered[above] - ordered[below])
 
 

@@ -14,7 +14,12 @@ from xnorm.normalize.base import MIN_COHORT
 
 
 def audit_cohort_effect(
-    model: Any, X: pd.DataFrame | Cohort, y: Any = None, sizes: Sequence[int] = (1, 5, 25), draws: int = 20, seed: int = 0
+    model: Any,
+    X: pd.DataFrame | Cohort,
+    y: Any = None,
+    sizes: Sequence[int] = (1, 5, 25),
+    draws: int = 20,
+    seed: int = 0,
 ) -> pd.DataFrame:
     """Predict small and lopsided parts of a cohort, and count the calls that differ from those on the whole.
 
@@ -55,5 +60,7 @@ def audit_cohort_effect(
                 right = np.where(pd.isna(truth[part]), np.nan, calls == truth[part])
                 rows += [(size, mix, flip, hit) for flip, hit in zip(calls != whole[part], right)]
     calls = pd.DataFrame(rows, columns=["size", "mix", "flipped", "right"]).groupby(["size", "mix"], sort=False)
-    table = calls.agg(flip_rate=("flipped", "mean"), calls=("flipped", "size"), accuracy=("right", "mean")).reset_index()
+    table = calls.agg(
+        flip_rate=("flipped", "mean"), calls=("flipped", "size"), accuracy=("right", "mean")
+    ).reset_index()
     return table.drop(columns="accuracy") if y is None else table

@@ -72,15 +72,11 @@ class Claims:
         data: str | None = None,
     ) -> None:
         """Record the claim that our estimate lies between ``above`` and ``below``."""
-        limits = [
-            f"{word} {limit:g}" for word, limit in (("above", above), ("below", below)) if np.isfinite(limit)
-        ]
+        limits = [f"{word} {limit:g}" for word, limit in (("above", above), ("below", below)) if np.isfinite(limit)]
         text = f"{claim} ({' and '.join(limits)})" if limits else claim
         numbers = (np.nan if published is None else round(published, 6), *(estimate or (np.nan,) * 3))
         self.rows.append((text, *numbers, data or self.data, verdict(estimate, above, below)))
 
     def table(self) -> pd.DataFrame:
         """Return the claims with their verdicts."""
-        return pd.DataFrame(
-            self.rows, columns=["claim", "published", "obtained", "low", "high", "data", "verdict"]
-        )
+        return pd.DataFrame(self.rows, columns=["claim", "published", "obtained", "low", "high", "data", "verdict"])

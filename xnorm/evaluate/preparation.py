@@ -9,12 +9,12 @@ import pandas as pd
 from sklearn.base import clone
 
 from xnorm.cohort import Cohort, respell
-from xnorm.splits import holdout
 from xnorm.evaluate.store import fingerprint
 from xnorm.evaluate.tuning import describe
 from xnorm.matrix import first_few
 from xnorm.normalize.base import expecting_constant_genes
 from xnorm.normalize.catalog import steps_of
+from xnorm.splits import holdout
 
 NDEG = "ndeg"  # a normalizer asks for the sweep's reference genes with reference_genes="ndeg"
 
@@ -29,9 +29,7 @@ class Part:
     patients: pd.Series
 
 
-def make_parts(
-    train: Cohort, tests: dict[str, Cohort], label: str, test_size: float, seed: int
-) -> dict[str, Part]:
+def make_parts(train: Cohort, tests: dict[str, Cohort], label: str, test_size: float, seed: int) -> dict[str, Part]:
     """Return the training part under ``validation``, then each test set without the training patients."""
     y, patients = train.labels(label), train.patients
     known, held = holdout(y, patients, test_size, seed)
@@ -63,7 +61,9 @@ def gene_order(table: pd.DataFrame, thresholds: list[float]) -> tuple[np.ndarray
     """Order the columns from most to least informative, and count how many each threshold keeps."""
     ranked = table.reset_index(drop=True).sort_values(["p_value", "statistic"], ascending=[True, False])
     scored = int(table.statistic.count())  # a selector rules a gene out by giving it NaN
-    sizes = [len(table) if t == 1 else int((table.p_value < t).sum()) if t < 1 else min(int(t), scored) for t in thresholds]
+    sizes = [
+        len(table) if t == 1 else int((table.p_value < t).sum()) if t < 1 else min(int(t), scored) for t in thresholds
+    ]
     return ranked.index.to_numpy(), sizes
 
 
@@ -122,10 +122,5 @@ def _apply(step: Any, matrices: list[pd.DataFrame], y: pd.Series | None) -> list
             step = clone(step)
             results = [step.fit_transform(matrices[0], y), *map(step.transform, matrices[1:])]
     if results[0].shape != matrices[0].shape:
-        raise ValueError(
-            f"{type(step).__name__} changes the number of genes. Put it in the classifier's Pipeline."
-        )
-    return [
-        pd.DataFrame(np.asarray(new), old.index, old.columns, copy=False)
-        for new, old in zip(results, matrices)
-    ]
+        raise ValueError(f"{type(step).__name__} changes the number of genes. Put it in the classifier's Pipeline.")
+    return [pd.DataFrame(np.asarray(new), old.index, old.columns, copy=False) for new, old in zip(results, matrices)]

@@ -53,7 +53,9 @@ class SweepResult:
         ``scores`` has one column per class, and is needed for the AUCs. ``cell`` names the model.
         """
         truth = cohort.labels(label)
-        calls = respell(per_sample(predicted, cohort.expression, "predicted").iloc[:, 0].astype(str), truth.dropna().unique())
+        calls = respell(
+            per_sample(predicted, cohort.expression, "predicted").iloc[:, 0].astype(str), truth.dropna().unique()
+        )
         if calls.isna().any():
             raise ValueError(f"There is no prediction for sample(s) {first_few(calls.index[calls.isna()])}.")
         classes = pd.Index(sorted({*truth.dropna(), *calls, *(() if scores is None else scores.columns)}))
@@ -84,9 +86,7 @@ class SweepResult:
             known, ran = block.truth >= 0, block.cells.error.eq("").to_numpy()
             table = block.cells.reset_index(drop=True).assign(n_samples=known.sum())
             if known.any() and ran.any():
-                found = score_all(
-                    block.truth[known], block.predicted[ran][:, known], block.scores[ran][:, known]
-                )
+                found = score_all(block.truth[known], block.predicted[ran][:, known], block.scores[ran][:, known])
                 table = table.join(found.set_axis(np.flatnonzero(ran)))
             tables.append(table)
         return pd.concat(tables, ignore_index=True)
@@ -164,9 +164,7 @@ class SweepResult:
             found = []
             for calls in np.array_split(block.predicted, -(-len(block.predicted) // 64)):
                 called = (calls[:, None, :] == np.arange(k)[:, None]).astype(np.float32)
-                counts = np.stack(
-                    [called[:, :, block.truth == c] @ drawn[block.truth == c] for c in range(k)]
-                )
+                counts = np.stack([called[:, :, block.truth == c] @ drawn[block.truth == c] for c in range(k)])
                 found.append(summarize(counts.transpose(1, 3, 0, 2))[metric])
             tables.append(np.vstack(found))
         cells = pd.concat([block.cells for block in blocks]).drop(columns=DETAILS, errors="ignore")

@@ -102,7 +102,9 @@ def _on_cluster(jobs: Iterator[Job], address: str, progress: Progress) -> Iterat
     with distributed.Client(address, timeout=10, set_as_default=False) as client, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
         if set(client.run(code_version).values()) - {code_version()}:
-            raise ValueError("The workers have other versions of xnorm, numpy, scipy or scikit-learn. Install the same.")
+            raise ValueError(
+                "The workers have other versions of xnorm, numpy, scipy or scikit-learn. Install the same."
+            )
         progress.workers = max(1, sum(client.nthreads().values()))
 
         def futures() -> Iterator[Any]:

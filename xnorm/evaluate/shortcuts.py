@@ -43,9 +43,7 @@ class Plain:
         """Move on to a larger gene set."""
         self.size, self.features = size, self.X[:, :size]
 
-    def predict(
-        self, train: np.ndarray, y: np.ndarray, new: np.ndarray, which: list[int], scores: bool
-    ) -> list[Calls]:
+    def predict(self, train: np.ndarray, y: np.ndarray, new: np.ndarray, which: list[int], scores: bool) -> list[Calls]:
         """Fit the models numbered in ``which`` on the ``train`` rows, and predict the ``new`` rows."""
         known, unknown = self._rows(train, new)
         return [_calls(self._model(i).fit(known, y), unknown, scores) for i in which]
@@ -141,9 +139,7 @@ class Lasso(Plain):
         needed = {"l1_ratio": 1, "solver": "liblinear", "class_weight": None, "fit_intercept": True}
         return (needed | {"intercept_scaling": 1}).items() <= model.estimator.get_params().items()
 
-    def predict(
-        self, train: np.ndarray, y: np.ndarray, new: np.ndarray, which: list[int], scores: bool
-    ) -> list[Calls]:
+    def predict(self, train: np.ndarray, y: np.ndarray, new: np.ndarray, which: list[int], scores: bool) -> list[Calls]:
         """Solve for each C in turn."""
         classes = np.arange(y.max() + 1) if y.max() > 1 else np.array([1])
         signs, member = np.ones((len(classes), self.n)), np.zeros((len(classes), self.n))
@@ -173,18 +169,14 @@ class Ensemble(Plain):
         plain = type(model) is RandomForestClassifier or (boosted and not model.num_parallel_tree)
         return plain and varied == {"n_estimators"}
 
-    def predict(
-        self, train: np.ndarray, y: np.ndarray, new: np.ndarray, which: list[int], scores: bool
-    ) -> list[Calls]:
+    def predict(self, train: np.ndarray, y: np.ndarray, new: np.ndarray, which: list[int], scores: bool) -> list[Calls]:
         """Fit once, and predict with the first trees only."""
         known, unknown = self._rows(train, new)
         counts = [self.models[i].n_estimators for i in which]
         model = self._model(which[np.argmax(counts)]).fit(known, y)
         if isinstance(model, RandomForestClassifier):
             unknown = unknown.astype(np.float32)
-            totals = np.cumsum(
-                [tree.predict_proba(unknown, check_input=False) for tree in model.estimators_], 0
-            )
+            totals = np.cumsum([tree.predict_proba(unknown, check_input=False) for tree in model.estimators_], 0)
             chances = [totals[count - 1] / count for count in counts]
         else:
             chances = [model.predict_proba(unknown, iteration_range=(0, count)) for count in counts]

@@ -68,7 +68,9 @@ class Store:
         """Return a job's outcomes, or None if they must be computed."""
         try:
             with zipfile.ZipFile(self._path(key)) as bundle:
-                saved = [np.load(io.BytesIO(bundle.read(f"{name}.npy"))) for name in ("key", "predicted", "scores", "params")]
+                saved = [
+                    np.load(io.BytesIO(bundle.read(f"{name}.npy"))) for name in ("key", "predicted", "scores", "params")
+                ]
         except Exception:  # absent or damaged in any way
             return None
         return list(map(Outcome, saved[1], saved[2], saved[3].tolist())) if saved[0] == key else None

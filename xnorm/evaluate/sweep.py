@@ -116,9 +116,7 @@ def sweep(
         normalize_before_split,
     )
     splits = [
-        Repeat(
-            grid, preparation.make_parts(train, tests, label, test_size, seed + number), number, seed + number
-        )
+        Repeat(grid, preparation.make_parts(train, tests, label, test_size, seed + number), number, seed + number)
         for number in range(repeats)
     ]
     cells = dict.fromkeys(grid.classifiers, repeats * len(grid.variants) * len(grid.selectors) * len(grid.deg))
@@ -130,20 +128,14 @@ def _checked_cohorts(train: Cohort, tests: Any, label: str) -> tuple[Cohort, dic
     tests = [tests] if isinstance(tests, Cohort | pd.DataFrame) else tests
     cohorts = [train, *(tests.values() if isinstance(tests, Mapping) else tests)]
     if not all(isinstance(cohort, Cohort) for cohort in cohorts):
-        raise TypeError(
-            "train and tests must be cohorts: use xnorm.Cohort(expression, samples) or xnorm.load."
-        )
+        raise TypeError("train and tests must be cohorts: use xnorm.Cohort(expression, samples) or xnorm.load.")
     names = list(tests) if isinstance(tests, Mapping) else [test.name for test in tests]
     if len({*names, "holdout", "validation"}) != len(names) + 2:
-        raise ValueError(
-            f"Test cohorts need distinct names other than 'holdout' and 'validation', not {names}."
-        )
+        raise ValueError(f"Test cohorts need distinct names other than 'holdout' and 'validation', not {names}.")
     labels, genes = train.labels(label), shared_genes(cohorts)
     if labels.nunique() < 2:
         raise ValueError(f"{train.name} needs at least two classes in {label!r}, but has {labels.nunique()}.")
-    return train.subset(labels.notna(), genes), {
-        n: test.subset(genes=genes) for n, test in zip(names, cohorts[1:])
-    }
+    return train.subset(labels.notna(), genes), {n: test.subset(genes=genes) for n, test in zip(names, cohorts[1:])}
 
 
 @dataclass
@@ -187,12 +179,10 @@ class Repeat:
         needed = [*grid.selectors.values(), *([grid.reference_selector] * any(t for _, t in variants))]
         tables = {selector: preparation.gene_table(selector, X, labels) for selector in dict.fromkeys(needed)}
         orders = {name: preparation.gene_order(tables[f], grid.deg) for name, f in grid.selectors.items()}
-        stable = {
+        stable: dict[float, list] = {
             t: stable_genes(tables[grid.reference_selector], t).tolist() if t else [] for _, t in variants
         }
-        plans = {
-            name: make_plan(c, y, patients, grid.folds, self.seed) for name, c in grid.classifiers.items()
-        }
+        plans = {name: make_plan(c, y, patients, grid.folds, self.seed) for name, c in grid.classifiers.items()}
         plan_keys = {name: fingerprint(plan, y) for name, plan in plans.items()}
         extra = self._covariates()
         chains = [preparation.with_reference_genes(grid.normalizers[name], stable[t]) for name, t in variants]
@@ -207,15 +197,11 @@ class Repeat:
                 sizes = sorted({count + extra.shape[1] for count in counts if count and not error})
                 if sizes:
                     features = _features(matrices, order[: max(counts)], extra)
-                    data_key = hashlib.sha256(features.T).hexdigest() + str((features.shape, features.dtype))
+                    data_key = hashlib.sha256(features.T.data).hexdigest() + str((features.shape, features.dtype))
                 for c, (classifier, plan) in enumerate(plans.items()):
-                    slots = {}
-                    for group in (
-                        [sizes] if sizes and plan.way.shares_gene_sets else [[size] for size in sizes]
-                    ):
-                        key = hashlib.sha256(
-                            str((data_key, plan_keys[classifier], group)).encode()
-                        ).hexdigest()
+                    slots: dict[int, tuple[str, int]] = {}
+                    for group in [sizes] if sizes and plan.way.shares_gene_sets else [[size] for size in sizes]:
+                        key = hashlib.sha256(str((data_key, plan_keys[classifier], group)).encode()).hexdigest()
                         slots |= {size - extra.shape[1]: (key, i) for i, size in enumerate(group)}
                         cells = sum(count + extra.shape[1] in group for count in counts)
                         yield Job(key, classifier, cells, plan, features, y, group)
@@ -240,9 +226,7 @@ class Repeat:
         """Yield the predictions of all cells, one test set at a time."""
         about, sources = zip(*(self.cells[position] for position in sorted(self.cells)))
         outcomes = [Outcome(error=s) if isinstance(s, str) else finished[s[0]][s[1]] for s in sources]
-        cells = pd.DataFrame(about).assign(
-            params=[o.params for o in outcomes], error=[o.error for o in outcomes]
-        )
+        cells = pd.DataFrame(about).assign(params=[o.params for o in outcomes], error=[o.error for o in outcomes])
         validated = cells.pop("validated")
         trained, start = sorted(self.parts["validation"].labels.unique()), 0
         for name, part in self.parts.items():
@@ -256,8 +240,7 @@ class Repeat:
                     predicted[i], scores[i, :, : len(trained)] = outcome.predicted[rows], outcome.scores[rows]
             sizes = self.parts["validation"].labels.value_counts().reindex(classes, fill_value=0).to_numpy()
             truth = classes.get_indexer(part.labels)
-            block = Block(
-                cells.assign(test=name), part.patients, classes.to_numpy(), truth, predicted, scores, sizes)
+            block = Block(cells.assign(test=name), part.patients, classes.to_numpy(), truth, predicted, scores, sizes)
             yield block.keep(validated) if name == "validation" else block
 
 

@@ -11,8 +11,8 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV, ParameterGrid
 
-from xnorm.metrics import confusion, summarize
 from xnorm.evaluate.shortcuts import Plain, shortcut_for
+from xnorm.metrics import confusion, summarize
 from xnorm.models.base import seeded
 from xnorm.splits import Split, patient_folds
 from xnorm.threads import one_blas_thread
@@ -106,7 +106,7 @@ def _tune_and_predict(plan: Plan, fitter: Plain, y: np.ndarray, rows: int) -> Ou
     predicted, scores = np.full(rows, -1, np.int16), np.full((rows, k), np.nan, np.float32)
     best = 0
     if plan.folds:
-        calls, counts = np.empty((len(everything), n), np.int16), []
+        calls, counts = np.empty((len(everything), n), np.int16), list[np.ndarray]()
         for train, new in plan.folds:
             present, codes = np.unique(y[train], return_inverse=True)
             with config_context(skip_parameter_validation=bool(counts)):
@@ -116,6 +116,4 @@ def _tune_and_predict(plan: Plan, fitter: Plain, y: np.ndarray, rows: int) -> Ou
         predicted[:n] = calls[best]
     if rows > n:
         predicted[n:], scores[n:] = fitter.predict(np.arange(n), y, np.arange(n, rows), [best], True)[0]
-    return Outcome(
-        predicted, scores, json.dumps(plan.settings[best], default=str) if plan.settings[best] else ""
-    )
+    return Outcome(predicted, scores, json.dumps(plan.settings[best], default=str) if plan.settings[best] else "")

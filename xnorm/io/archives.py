@@ -11,7 +11,9 @@ from typing import IO, Any
 ENDINGS = (".tar.gz", ".tgz", ".tar", ".zip")
 MAX_BYTES = 50_000_000_000
 # Large files of a cBioPortal study that hold no expression, and files that every GDC download repeats.
-UNUSED = re.compile(r"\.|annotations\.txt|data_(?!clinical|mrna|expr|rna|RNA)(mutation|methyl|cna|log2|linear|sv|rppa|protein|phospho)")
+UNUSED = re.compile(
+    r"\.|annotations\.txt|data_(?!clinical|mrna|expr|rna|RNA)(mutation|methyl|cna|log2|linear|sv|rppa|protein|phospho)"
+)
 
 
 def unpack(archive: Path, folder: Path) -> None:

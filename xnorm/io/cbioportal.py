@@ -20,7 +20,9 @@ def expression_file(folder: Path, values: str | None) -> Path:
         fields = dict(line.partition(":")[::2] for line in meta.read_text(encoding="utf-8-sig").splitlines())
         if fields.get("genetic_alteration_type", "").strip() == "MRNA_EXPRESSION":
             declared.add(Path(fields.get("data_filename", "").strip()).name)
-    files = sorted(p for p in folder.glob("data_*") if p.name in declared or p.name.startswith(("data_mrna", "data_expr")))
+    files = sorted(
+        p for p in folder.glob("data_*") if p.name in declared or p.name.startswith(("data_mrna", "data_expr"))
+    )
     if not files:
         missing = f" Its meta files name {first_few(sorted(declared))}." if declared else ""
         raise ValueError(f"The study folder has no expression file.{missing} Fetch the whole study.")

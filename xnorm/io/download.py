@@ -2,15 +2,18 @@
 
 import gzip
 import os
+import warnings
 import zlib
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-import pooch
 import requests
 from tqdm import tqdm
 from urllib3.util import Retry
+
+with warnings.catch_warnings(action="ignore"):  # in a notebook, it warns about optional widgets
+    import pooch
 
 pooch.get_logger().setLevel("WARNING")
 
@@ -27,7 +30,9 @@ def cache_folder() -> Path:
 def get(url: str, advice: str = "", **options: Any) -> requests.Response:
     """Send a request, again if the portal is busy. With ``$XNORM_MIRROR``, it goes to MIRROR/host/path."""
     mirror, session = os.environ.get("XNORM_MIRROR"), requests.Session()
-    retry = Retry(3, connect=0, read=0, backoff_factor=0.3, status_forcelist=(429, 500, 502, 503, 504), raise_on_status=False)
+    retry = Retry(
+        3, connect=0, read=0, backoff_factor=0.3, status_forcelist=(429, 500, 502, 503, 504), raise_on_status=False
+    )
     for scheme in ("http://", "https://"):
         session.mount(scheme, requests.adapters.HTTPAdapter(max_retries=retry))
     try:

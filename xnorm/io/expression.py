@@ -17,14 +17,31 @@ from xnorm.matrix import first_few
 SINGLE_PRECISION_ABOVE = 250_000_000  # values; float32 then halves the memory
 
 # Columns that describe a gene or a sample even when they hold numbers, by their plain names.
-GENE_IDS = re.compile(r"(hugo|hgnc|gene|entrez|ensembl|probe(set)?|mirna|feature|transcript)(gene)?(id|symbol|name)?s?|symbol|idref")
-ABOUT_GENES = re.compile(r"(gene|eff(ective)?|transcript)?(length|width|start|end|strand|type|biotype|description|title)|chr(om(osome)?)?(start|end|name)?|gc(content)?")
+GENE_IDS = re.compile(
+    r"(hugo|hgnc|gene|entrez|ensembl|probe(set)?|mirna|feature|transcript)(gene)?(id|symbol|name)?s?|symbol|idref"
+)
+ABOUT_GENES = re.compile(
+    r"(gene|eff(ective)?|transcript)?(length|width|start|end|strand|type|biotype|description|title)|chr(om(osome)?)?(start|end|name)?|gc(content)?|(grand)?total|sum"
+)
 SAMPLE_IDS = re.compile(r"(sample|patient|subject)(id|name)|samples|patient|barcode")
-ABOUT_SAMPLES = re.compile(r"age|sex|gender|batch|label|class|group|y|target|outcome|stage|grade|er|tmb|response|(vital|os|er)?(status|time|event|days|months)")
+ABOUT_SAMPLES = re.compile(
+    r"age|sex|gender|batch|label|class|group|y|target|outcome|stage|grade|er|tmb|response|(vital|os|er)?(status|time|event|days|months)"
+)
 
+ROW_NUMBERS = ("", "x", "#", "index", "unnamed:0", "no", "row")
 LONG_SAMPLES = ("icgcsampleid", "sampleid", "sample", "samplename")
 LONG_GENES = ("geneid", "gene", "genesymbol", "symbol", "hugosymbol", "genename", "probeid")
-LONG_VALUES = ("normalizedreadcount", "normalizedexpressionvalue", "value", "expression", "tpm", "fpkm", "count", "counts", "rawreadcount")
+LONG_VALUES = (
+    "normalizedreadcount",
+    "normalizedexpressionvalue",
+    "value",
+    "expression",
+    "tpm",
+    "fpkm",
+    "count",
+    "counts",
+    "rawreadcount",
+)
 # One sample's file from the GDC: its first column, and the column of values taken by default.
 SINGLE_SAMPLE = {("geneid", "unstranded"), ("mirnaid", "readcount")}
 
@@ -81,7 +98,9 @@ def _numbers(sheet: Sheet, columns: list[int], decimal: str | None) -> tuple[np.
         for batch in table.select(np.array(columns)[ready].tolist()).to_batches(max(1, 4_000_000 // len(columns))):
             out[ready, start : (start := start + len(batch))] = batch.to_tensor(True, row_major=False).to_numpy().T
     if not ready.all():
-        cells = pa.chunked_array([part for i in np.array(columns)[~ready].tolist() for part in table.column(i).cast(pa.string()).chunks])
+        cells = pa.chunked_array(
+            [part for i in np.array(columns)[~ready].tolist() for part in table.column(i).cast(pa.string()).chunks]
+        )
         numbers, words = parse_numbers(cells, decimal_mark(cells, sheet.delimiter, decimal))
         out[~ready], text[~ready] = (part.to_numpy().reshape(-1, table.num_rows) for part in (numbers, words))
     return out, text
@@ -92,12 +111,17 @@ def _refuse_text(sheet: Sheet, columns: list[int], text: np.ndarray, ids: list[s
         column, row = np.unravel_index(text.argmax(), text.shape)
         raise ValueError(
             f"{text.sum():,} value(s) are not numbers: {roles[0]} {ids[row]!r}, {roles[1]} "
-            f"{sheet.header[columns[column]]!r} holds {sheet.text(columns[column])[row]!r}. Leave gaps empty or write NA."
+            f"{sheet.header[columns[column]]!r} holds {sheet.text(columns[column])[row]!r}. "
+            "Leave gaps empty or write NA."
         )
 
 
 def wide_matrix(
-    sheet: Sheet, genes_in: str | None, samples: pd.DataFrame | None, decimal: str | None, columns: list[int] | None = None
+    sheet: Sheet,
+    genes_in: str | None,
+    samples: pd.DataFrame | None,
+    decimal: str | None,
+    columns: list[int] | None = None,
 ) -> Reading:
     """Read a sheet with ids in one column and values in ``columns``, by default all that hold numbers."""
     names = [plain(title) for title in sheet.header]
@@ -105,7 +129,10 @@ def wide_matrix(
     ids = sheet.text(key)
     if columns is None:
         described = (GENE_IDS, ABOUT_GENES, SAMPLE_IDS)
-        columns = [i for i in range(key + 1, len(names)) if not any(kind.fullmatch(names[i]) for kind in described)]
+        counter = key == 1 and names[0] in ROW_NUMBERS
+        columns = [
+            i for i in range(counter, len(names)) if i != key and not any(k.fullmatch(names[i]) for k in described)
+        ]
     values, text = _numbers(sheet, columns, decimal) if columns else (np.empty((0, 0)), np.empty((0, 0), bool))
     numeric = np.ones(len(columns), bool)
     for i in np.flatnonzero(text.any(axis=1)):
@@ -121,13 +148,17 @@ def wide_matrix(
     if not numeric.all():
         columns, values, text = np.array(columns)[numeric].tolist(), values[numeric], text[numeric]
     _refuse_text(sheet, columns, text, ids, ("gene", "sample") if genes_in == "rows" else ("sample", "gene"))
-    beside = {sheet.header[i]: sheet.text(i) for i in sorted(set(range(len(names))) - {key, *columns}) if sheet.header[i]}
+    beside = {
+        sheet.header[i]: sheet.text(i) for i in sorted(set(range(len(names))) - {key, *columns}) if sheet.header[i]
+    }
     rows = np.array([bool(name) for name in ids])
     rows[~rows] = ~np.isnan(values[:, ~rows]).all(axis=0)  # empty rows are no genes at all
     if not rows.all():
         values, ids = values[:, rows], np.array(ids)[rows].tolist()
         beside = {title: np.array(cells)[rows].tolist() for title, cells in beside.items()}
-    X = pd.DataFrame(values, pd.Index([sheet.header[i] for i in columns], dtype=str), pd.Index(ids, dtype=str), copy=False)
+    X = pd.DataFrame(
+        values, pd.Index([sheet.header[i] for i in columns], dtype=str), pd.Index(ids, dtype=str), copy=False
+    )
     if genes_in == "rows":
         notes = [f"took these columns as annotation, not samples: {first_few(beside, 8)}"] if beside else []
         return Reading(X, annotation=beside, notes=notes)
@@ -137,15 +168,21 @@ def wide_matrix(
 
 
 def _id_place(sheet: Sheet, names: list[str]) -> int:
-    """Take the first column for the ids, unless it only numbers the rows or describes the genes."""
-    if len(names) > 2 and names[0] in ("", "x", "#", "index", "unnamed:0", "no", "row"):
+    """Take the first column for the ids, unless it numbers the rows, or holds data and another is named as ids."""
+    if len(names) > 2 and names[0] in ROW_NUMBERS:
         first, count = sheet.text(0), sheet.table.num_rows
         numbered = first in ([str(i) for i in range(count)], [str(i + 1) for i in range(count)])
-        if numbered and (GENE_IDS.fullmatch(names[1]) or any(re.search("[A-DF-Za-df-z]", c) and c != "NA" for c in sheet.text(1))):
+        if numbered and (
+            GENE_IDS.fullmatch(names[1]) or any(re.search("[A-DF-Za-df-z]", c) and c != "NA" for c in sheet.text(1))
+        ):
             return 1
-    if ABOUT_GENES.fullmatch(names[0]) or ABOUT_SAMPLES.fullmatch(names[0]):
-        return next((i for i, name in enumerate(names[:10]) if GENE_IDS.fullmatch(name) or SAMPLE_IDS.fullmatch(name)), 0)
-    return 0
+    named = [i for i, name in enumerate(names) if GENE_IDS.fullmatch(name) or SAMPLE_IDS.fullmatch(name)]
+    if not named or named[0] == 0:
+        return 0
+    measured = names[0] not in ("", "id", "name") and all(
+        re.fullmatch(r"[-+\d.,eE]*|NA", cell) for cell in sheet.text(0)
+    )
+    return named[0] if measured or ABOUT_GENES.fullmatch(names[0]) or ABOUT_SAMPLES.fullmatch(names[0]) else 0
 
 
 def _orientation(ids: list[str], header: list[str], corner: str, samples: pd.DataFrame | None) -> str:
@@ -172,7 +209,9 @@ def _long(sheet: Sheet, values: str | None, decimal: str | None) -> Reading:
     numbers, text = _numbers(sheet, [column], decimal)
     (rows, samples), (places, genes) = (_codes(sheet, i) for i in (sample, gene))
     if text.any():
-        _refuse_text(sheet, [column], text, [f"{genes[g]} in {samples[s]}" for g, s in zip(places, rows)], ("gene", "column"))
+        _refuse_text(
+            sheet, [column], text, [f"{genes[g]} in {samples[s]}" for g, s in zip(places, rows)], ("gene", "column")
+        )
     check_size(len(samples) * len(genes))
     pairs = pd.DataFrame({"row": rows, "gene": places, "value": numbers[0]})[samples[rows] != ""]
     # A gene's second row in a sample becomes a second column, to be collapsed like any repeated gene.
@@ -193,7 +232,7 @@ def _long(sheet: Sheet, values: str | None, decimal: str | None) -> Reading:
 
 
 def _codes(sheet: Sheet, column: int) -> tuple[np.ndarray, pd.Index]:
-    """Number a column's distinct values, cleaning each of them only once."""
+    """Return a column as codes and distinct values, cleaning each of those only once."""
     encoded = sheet.table.column(column).cast(pa.string()).fill_null("").combine_chunks().dictionary_encode()
     codes, names = pd.factorize(pd.Index(Sheet([""], pa.table([encoded.dictionary], ["0"])).text(0), dtype=str))
     return codes[encoded.indices.to_numpy()], names

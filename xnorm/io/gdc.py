@@ -50,7 +50,10 @@ def read_download(folder: Path, sheet_file: Path, values: str | None) -> Reading
     if absent := {"File Name", "Sample ID", "Case ID"} - set(sheet):
         raise ValueError(f"{sheet_file.name} lacks the column(s) {first_few(sorted(absent))}.")
     files = {path.name.removesuffix(".gz"): path for path in folder.rglob("*") if path.is_file()}
-    sheet["kind"], sheet["path"] = sheet["File Name"].map(kind_of), sheet["File Name"].str.removesuffix(".gz").map(files)
+    sheet["kind"], sheet["path"] = (
+        sheet["File Name"].map(kind_of),
+        sheet["File Name"].str.removesuffix(".gz").map(files),
+    )
     kinds = sorted(sheet.dropna().kind.unique())
     if not kinds:
         raise ValueError(f"None of the expression files that {sheet_file.name} lists is in the folder.")
@@ -79,7 +82,9 @@ def read_download(folder: Path, sheet_file: Path, values: str | None) -> Reading
     table.columns = table.columns.str.lower().str.replace(" ", "_")
     patients = [read_clinical(path) for name, path in sorted(files.items()) if re.search(r"clinical.*\.xml$", name)]
     if patients:
-        clinical = pd.DataFrame(patients, dtype=str).drop_duplicates("bcr_patient_barcode").set_index("bcr_patient_barcode")
+        clinical = (
+            pd.DataFrame(patients, dtype=str).drop_duplicates("bcr_patient_barcode").set_index("bcr_patient_barcode")
+        )
         table = table.join(clinical.drop(columns=table.columns, errors="ignore"), on="patient_id")
     return Reading(pd.DataFrame(X, table.index, genes, copy=False), typed(table), first.annotation, notes)
 

@@ -10,8 +10,12 @@ import pandas as pd
 from xnorm.matrix import first_few
 from xnorm.paths import DATA
 
-GENE_ID = re.compile(r"ENS[A-Z]*[GT]\d{6}|\S+_at$|ILMN_\d|A_\d+_P\d|[a-z]{3}[-_](mir|let)|MIMAT\d|[NX][MR]_\d|gene.?\d", re.I)
-SAMPLE_ID = re.compile(r"(TCGA|GTEX|TARGET)[-._]|GSM\d|[SED]R[RSX]\d{4}|(sample|patient)\W?_?\d|.*\.(bam|cel)(\.gz)?$", re.I)
+GENE_ID = re.compile(
+    r"ENS[A-Z]*[GT]\d{6}|\S+_at$|ILMN_\d|A_\d+_P\d|[a-z]{3}[-_](mir|let)|MIMAT\d|[NX][MR]_\d|gene.?\d", re.I
+)
+SAMPLE_ID = re.compile(
+    r"(TCGA|GTEX|TARGET)[-._]|GSM\d|[SED]R[RSX]\d{4}|(sample|patient)\W?_?\d|.*\.(bam|cel)(\.gz)?$", re.I
+)
 MONTH = "(jan|feb|m[aä]r|mrz|apr|may|jun|jul|aug|sept?|o[ck]t|nov|de[cz])"
 DATE = rf"(?i)\d\d?[-. ]+{MONTH}([-. ]\d+)?|{MONTH}[- ]\d\d?|\d{{4}}-\d\d-\d\d( 00:00:00)?|\d\d?[./]\d\d?[./]\d{{2,4}}"
 
@@ -31,7 +35,9 @@ def gene_likeness(ids: Sequence[str]) -> float:
 
 def restore_barcodes(ids: Sequence[str]) -> pd.Index:
     """Undo R's dots in TCGA and GTEx barcodes."""
-    return pd.Index([name.replace(".", "-") if name.startswith(("TCGA.", "GTEX.")) else name for name in ids], dtype=str)
+    return pd.Index(
+        [name.replace(".", "-") if name.startswith(("TCGA.", "GTEX.")) else name for name in ids], dtype=str
+    )
 
 
 def match_samples(ids: Sequence[str], listed: Sequence[str]) -> np.ndarray:
@@ -68,16 +74,24 @@ def tidy_genes(X: pd.DataFrame, mapping: pd.Series | None, notes: list[str]) -> 
     """
     ids = without_version(pd.Series(X.columns, dtype=str).fillna(""))
     reasons = {"with a blank id": ids == "", "whose id a spreadsheet turned into a date": ids.str.fullmatch(DATE)}
-    reasons["of the read counter's own totals"] = ids.str.fullmatch(r"__\w+|N_(unmapped|multimapping|noFeature|ambiguous)")
+    reasons["of totals"] = ids.str.fullmatch(
+        r"__\w+|(?i:(grand )?total|sum)|N_(unmapped|multimapping|noFeature|ambiguous)"
+    )
     names = ids
     if mapping is not None:
         names = ids.map(mapping)
         if names.isna().all():
-            raise ValueError(f"The gene map covers none of the ids. They read {first_few(ids, 3)}; its own read {first_few(mapping.index, 3)}.")
+            raise ValueError(
+                f"The gene map covers none of the ids. They read {first_few(ids, 3)}; "
+                f"its own read {first_few(mapping.index, 3)}."
+            )
         reasons["that map to no gene or to several"] = names.isna() & ~np.any(list(reasons.values()), axis=0)
     for reason, dropped in reasons.items():
         if dropped.any():
-            notes.append(f"dropped {dropped.sum():,} row(s) {reason}" + (f": {first_few(ids[dropped])}" if any(ids[dropped]) else ""))
+            notes.append(
+                f"dropped {dropped.sum():,} row(s) {reason}"
+                + (f": {first_few(ids[dropped])}" if any(ids[dropped]) else "")
+            )
     names = names[~np.any(list(reasons.values()), axis=0)]
     repeated = names[names.duplicated(keep=False)]
     if len(repeated):

@@ -84,7 +84,9 @@ def _from_portal(name: str, symbols: bool = True) -> dict[str, Any]:
         return portals.geo(key, symbols) if portal == "geo" else getattr(portals, portal)(key)
     except OSError as error:
         if portal == "cbioportal" and ":" not in name:  # it may just be a misspelt local name
-            raise type(error)(f"{name!r} is not on disk, so it was taken for a cBioPortal study. {error}\n{bundled}") from None
+            raise type(error)(
+                f"{name!r} is not on disk, so it was taken for a cBioPortal study. {error}\n{bundled}"
+            ) from None
         raise
 
 
@@ -95,7 +97,7 @@ def _sources(recipe: dict) -> list[dict[str, Any]]:
     def file(address: str) -> Path:
         return xena_file(address.removeprefix("xena:")) if address.startswith("xena:") else fetch_file(address)
 
-    shared = {option: file(recipe[option]) for option in ("samples", "gene_map") if option in recipe}
+    shared: dict[str, Any] = {option: file(recipe[option]) for option in ("samples", "gene_map") if option in recipe}
     shared |= {option: recipe[option] for option in ("values", "scale") if option in recipe}
     parts = [
         {"path": file(part)} if part.startswith("https:") else _from_portal(part, recipe.get("symbols", True))

@@ -20,7 +20,9 @@ from xnorm.io.write import write_table
 
 GEO = "https://ftp.ncbi.nlm.nih.gov/geo"
 GDC = "https://api.gdc.cancer.gov"
-GDC_FIELDS = "file_name,md5sum,cases.submitter_id,cases.primary_site,cases.samples.submitter_id,cases.samples.sample_type"
+GDC_FIELDS = (
+    "file_name,md5sum,cases.submitter_id,cases.primary_site,cases.samples.submitter_id,cases.samples.sample_type"
+)
 GDC_FILES = {
     "": {"analysis.workflow_type": "STAR - Counts", "data_type": "Gene Expression Quantification"},
     "mirna": {"data_type": "miRNA Expression Quantification"},
@@ -106,7 +108,9 @@ def gdc(name: str) -> dict[str, Any]:
     place = f"gdc/{project}{assay and '-'}{assay}"
     sheet = cache_folder() / place / "gdc_sample_sheet.tsv"
     if not sheet.exists():  # it is written last, so it marks a finished download
-        advice = f"Download the files of {project} with their sample sheet from the GDC portal into {sheet.parent}, and name the sheet {sheet.name}"
+        advice = (
+            f"Download the files of {project} from the GDC portal, and save their sample sheet beside them as {sheet}"
+        )
         files = list(_gdc_files(project, GDC_FILES[assay], advice))
         if not files:
             raise ValueError(f"The GDC lists no open expression files for {project}.")
@@ -114,7 +118,14 @@ def gdc(name: str) -> dict[str, Any]:
         for file in tqdm(files + clinical, desc=name, unit="file", delay=1, leave=False):
             download(f"{GDC}/data/{file['id']}", f"{place}/{Path(file['file_name']).name}", file["md5sum"])
         rows = [
-            (file["id"], Path(file["file_name"]).name, case["submitter_id"], case.get("primary_site"), sample["submitter_id"], sample.get("sample_type"))
+            (
+                file["id"],
+                Path(file["file_name"]).name,
+                case["submitter_id"],
+                case.get("primary_site"),
+                sample["submitter_id"],
+                sample.get("sample_type"),
+            )
             for file in files
             for case in file["cases"][:1]
             for sample in case["samples"][:1]

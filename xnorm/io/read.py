@@ -74,7 +74,9 @@ def read_cohort(
 
 def _sample_table(samples: Any) -> pd.DataFrame | None:
     if isinstance(samples, pd.DataFrame):
-        return samples if samples.index.equals(pd.RangeIndex(len(samples))) else samples.reset_index(allow_duplicates=True)
+        return (
+            samples if samples.index.equals(pd.RangeIndex(len(samples))) else samples.reset_index(allow_duplicates=True)
+        )
     return None if samples is None else tables.read_table(Path(samples).expanduser())
 
 
@@ -107,7 +109,11 @@ def _read(path: Path, samples: Any, genes_in: str | None, values: str | None, de
         return gdc.read_sample_file(path, values)
     if name.endswith(EXCEL):
         titles = sheet_names(path)
-        own = tables.read_table(path) if len(titles) > 1 and sum(bool(SAMPLE_SHEETS.search(t)) for t in titles) == 1 else None
+        own = (
+            tables.read_table(path)
+            if len(titles) > 1 and sum(bool(SAMPLE_SHEETS.search(t)) for t in titles) == 1
+            else None
+        )
         sheet = open_sheet(path, True, decimal, values)
         return _joined(find_matrix(sheet, path.stem, own if samples is None else samples, genes_in, None, decimal), own)
     if not name.endswith(".parquet"):
@@ -116,7 +122,9 @@ def _read(path: Path, samples: Any, genes_in: str | None, values: str | None, de
         if first.startswith("!Series_"):
             return geo.read_series_matrix(path)
         if first.startswith(("^PLATFORM", "^Annotation")):
-            raise ValueError("It is a platform annotation, with no expression values. Pass it as gene_map (--gene-map).")
+            raise ValueError(
+                "It is a platform annotation, with no expression values. Pass it as gene_map (--gene-map)."
+            )
         if first.startswith(("#1.2", "#1.3")):
             return _read_gct(path, second, decimal)
     return find_matrix(open_sheet(path, True, decimal), path.stem, samples, genes_in, values, decimal)
@@ -146,9 +154,13 @@ def _read_folder(folder: Path, samples: Any, genes_in: str | None, values: str |
         return reading
     files = sorted(path for path in folder.iterdir() if path.is_file() and not path.name.startswith((".", "~$")))
     if any(gdc.kind_of(path.name) for path in (*files, *folder.glob("*/*"))):
-        raise ValueError("It holds GDC files but no gdc_sample_sheet*.tsv. Save the sheet from the GDC cart beside them.")
+        raise ValueError(
+            "It holds GDC files but no gdc_sample_sheet*.tsv. Save the sheet from the GDC cart beside them."
+        )
     sheets = [path for path in files if path.name.lower().startswith("samples.")]
-    found = [path for path in files if path.name.lower().startswith("expression.")] or [p for p in files if p not in sheets]
+    found = [path for path in files if path.name.lower().startswith("expression.")] or [
+        p for p in files if p not in sheets
+    ]
     if len(found) != 1 or len(sheets) > 1:
         raise ValueError(
             "A cohort folder holds one expression.* and one samples.* file, a cBioPortal study or a GDC download. "
@@ -166,12 +178,16 @@ def _read_gct(path: Path, size_line: str, decimal: str | None) -> Reading:
     check_size(sizes[0] * sizes[1])
     sheet, described = open_sheet(path, True, decimal, skip=2), sizes[3] if len(sizes) > 3 else 0
     # Version 1.3 puts rows that describe the samples above the values.
-    about = {sheet.text(0)[i]: [str(column[i]) for column in sheet.table.columns[-sizes[1] :]] for i in range(described)}
+    about = {
+        sheet.text(0)[i]: [str(column[i]) for column in sheet.table.columns[-sizes[1] :]] for i in range(described)
+    }
     sheet.table = sheet.table.slice(described)
     reading = wide_matrix(sheet, "rows", None, decimal, list(range(1, len(sheet.header)))[-sizes[1] :])
     if reading.expression.shape != (sizes[1], sizes[0]):
         found = reading.expression.shape
-        raise ValueError(f"It promises {sizes[0]:,} genes x {sizes[1]:,} samples but holds {found[1]:,} x {found[0]:,}.")
+        raise ValueError(
+            f"It promises {sizes[0]:,} genes x {sizes[1]:,} samples but holds {found[1]:,} x {found[0]:,}."
+        )
     reading.samples = tables.typed(pd.DataFrame(about, reading.expression.index, dtype=str))
     return reading
 
@@ -189,4 +205,6 @@ def _read_h5ad(path: Path, layer: str | None) -> Reading:
         data = backed.to_memory()
     finally:
         backed.file.close()
-    return Reading(data.to_df(layer), data.obs, {name: column.astype(str).tolist() for name, column in data.var.items()})
+    return Reading(
+        data.to_df(layer), data.obs, {name: column.astype(str).tolist() for name, column in data.var.items()}
+    )

@@ -83,7 +83,9 @@ def text_lines(path: Path) -> Iterator[Any]:
             yield lines
 
 
-def open_sheet(path: Path, numbers: bool = False, decimal: str | None = None, name: str | None = None, skip: int = 0) -> Sheet:
+def open_sheet(
+    path: Path, numbers: bool = False, decimal: str | None = None, name: str | None = None, skip: int = 0
+) -> Sheet:
     """Read a file's table. With ``numbers``, columns that hold only numbers may come back as floats.
 
     ``name`` picks a workbook's sheet, and ``skip`` passes over a text file's first lines.
@@ -176,13 +178,17 @@ def find_header(rows: list[list[str]], numbers: bool) -> tuple[int, list[str]]:
         raise ValueError("It holds no table.")
     lengths = [len(row) for _, row in table[-10:]]
     width, most = max(lengths[::-1], key=lengths.count), max(sum(bool(c.strip()) for c in row) for _, row in table)
-    for at, row in table:
+
+    def lacks_corner(row: list[str]) -> bool:
+        return len(row) == width - 1 or not row[0].strip()
+
+    def full(row: list[str]) -> bool:
         named = sum(bool(cell.strip()) for cell in row)
-        corner_missing = len(row) == width - 1 or not row[0].strip()
-        if named >= max(most - 1 if corner_missing else 0.75 * most, 1 if corner_missing else 2):
-            break
-    if numbers and not corner_missing and _is_data(row):
-        comments = [(i, row) for i, row in filled if i < at and row[0][0] == "#" and len(row) == width]
+        return named >= (max(most - 1, 1) if lacks_corner(row) else max(0.75 * most, 2))
+
+    at, row = next((entry for entry in table if full(entry[1])), table[0])
+    comments = [(i, row) for i, row in filled if i < at and row[0][:1] == "#" and len(row) == width]
+    if (numbers and not lacks_corner(row) and _is_data(row)) or (comments and comments[-1][1][0].lower() == "#id"):
         if not comments:
             raise ValueError(f"It has no header: its first row, {first_few(row, 3)}, holds values. Add the names.")
         at, row = comments[-1][0], [comments[-1][1][0].lstrip("#"), *comments[-1][1][1:]]
@@ -244,7 +250,8 @@ def _parquet(path: Path) -> Sheet:
     check_size(file.metadata.num_rows * file.metadata.num_columns)
     table = file.read()
     index = [n for n in (table.schema.pandas_metadata or {}).get("index_columns", []) if isinstance(n, str)]
-    table = table.select(sorted(range(table.num_columns), key=lambda i, names=table.column_names: names[i] not in index))
+    first = [i for i, name in enumerate(table.column_names) if name in index]
+    table = table.select(first + [i for i in range(table.num_columns) if i not in first])
     return Sheet(["" if name.startswith("__index_level") else clean(name) for name in table.column_names], table)
 
 

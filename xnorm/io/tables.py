@@ -46,7 +46,9 @@ def typed(table: pd.DataFrame) -> pd.DataFrame:
     """Turn a table of text into numbers, labels with one spelling each, and gaps. Ids stay text."""
     columns = []
     for name, column in table.items():
-        column = column.mask(column.isin(UNKNOWN) | column.str.fullmatch(r"(?i)\[(not \w+|unknown|discrepancy|pending)\]"))
+        column = column.mask(
+            column.isin(UNKNOWN) | column.str.fullmatch(r"(?i)\[(not \w+|unknown|discrepancy|pending)\]")
+        )
         if not re.search(r"(?i)(^|[\W_]|sample|patient)id$|barcode", str(name)):
             column = _as_numbers(column, table.attrs.get("delimiter", "\t"))
             if column.dtype == "str":
@@ -82,6 +84,8 @@ def id_column(table: pd.DataFrame, ids: Sequence[str]) -> tuple[int, int]:
 
 def join_samples(ids: pd.Index, table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     """Line a sample table up with a matrix's samples, in the table's spelling of their ids."""
+    if table.empty:
+        raise ValueError("The sample table has no rows.")
     place, found = id_column(table, ids.tolist())
     listed = table.iloc[:, place].astype(str).fillna("")
     if not found:
@@ -92,7 +96,9 @@ def join_samples(ids: pd.Index, table: pd.DataFrame, notes: list[str]) -> pd.Dat
     refuse_repeats(pd.Index(listed[listed != ""]), "sample", "Keep one row for each in the sample table.")
     rest = table.iloc[:, [i for i, name in enumerate(table) if name and (i != place or plain(name) == "patientid")]]
     if not rest.columns.is_unique:
-        raise ValueError(f"The sample table repeats the column(s) {first_few(rest.columns[rest.columns.duplicated()])}.")
+        raise ValueError(
+            f"The sample table repeats the column(s) {first_few(rest.columns[rest.columns.duplicated()])}."
+        )
     rows = match_samples(ids.tolist(), listed.tolist())
     if found < len(ids):
         notes.append(f"{len(ids) - found:,} sample(s) are not in the sample table: {first_few(ids[rows < 0])}")
@@ -104,16 +110,15 @@ def join_samples(ids: pd.Index, table: pd.DataFrame, notes: list[str]) -> pd.Dat
 def read_gene_map(path: str | Path) -> pd.Series:
     """Read a GPL annotation, a probe map or any two-column table as gene names by id.
 
-    The ids are in the first column. Ids that name no gene or several are left out.
+    The ids are in the first column that does not hold the symbols. Ids that name no gene or several are left out.
     """
     table = read_table(path)
     names = [plain(name) for name in table.columns]
-    symbols = next((names.index(name, 1) for name in SYMBOL_COLUMNS if name in names[1:]), None)
-    if symbols is None and len(names) != 2:
+    symbols = next((names.index(name) for name in SYMBOL_COLUMNS if name in names), 1 if len(names) == 2 else None)
+    if symbols is None:
         raise ValueError(f"{Path(path).name} needs two columns, or one named 'symbol'. It has {first_few(table, 20)}.")
     # The header counts as a pair too, since a two-column file often has none.
-    pairs = [(table.columns[0], table.columns[symbols or 1]), *zip(table.iloc[:, 0], table.iloc[:, symbols or 1])]
-    return gene_map(*zip(*pairs))
+    return gene_map(*([table.columns[i], *table.iloc[:, i]] for i in (int(symbols == 0), symbols)))
 
 
 def gene_map(ids: Sequence[str], names: Sequence[str]) -> pd.Series:

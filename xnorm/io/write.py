@@ -28,9 +28,7 @@ def table_format(path: Path) -> str:
     """Return ``csv``, ``tsv`` or ``parquet``, from an output file's name."""
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     if suffix not in (".csv", ".tsv", ".txt", ".parquet"):
-        raise ValueError(
-            f"Cannot write {path.name}: the name must end in .tsv, .csv, their .gz, or .parquet."
-        )
+        raise ValueError(f"Cannot write {path.name}: the name must end in .tsv, .csv, their .gz, or .parquet.")
     return "tsv" if suffix == ".txt" else suffix[1:]
 
 
@@ -49,11 +47,7 @@ def write_table(table: pd.DataFrame, path: str | Path, index: bool = True) -> No
         for i, dtype in enumerate(table.dtypes):
             if not pd.api.types.is_numeric_dtype(dtype):
                 table.isetitem(i, _as_text(table.iloc[:, i]))
-        names = (
-            [" ".join(map(str, name)).strip() for name in table]
-            if table.columns.nlevels > 1
-            else table.columns
-        )
+        names = [" ".join(map(str, name)).strip() for name in table] if table.columns.nlevels > 1 else table.columns
         table.columns = _as_text(pd.Series(names))
         table.to_csv(temporary, sep="," if kind == "csv" else "\t", index=False)
 

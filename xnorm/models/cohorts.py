@@ -33,9 +33,13 @@ class CohortClassifier(Classifier):
         given = list(X) if several else [X]
         labels = y if several and not isinstance(y, str) else [y] * len(given)
         if y is None or len(labels) != len(given):
-            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None or of another length.")
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None or of another length."
+            )
         cohorts = [_as_cohort(part, f"cohort {i + 1}") for i, part in enumerate(given)]
-        labels = pd.concat([_labels(cohort, part, own) for cohort, part, own in zip(cohorts, given, labels)], ignore_index=True)
+        labels = pd.concat(
+            [_labels(cohort, part, own) for cohort, part, own in zip(cohorts, given, labels)], ignore_index=True
+        )
         if isinstance(y, str):
             labels = respell(labels, labels.dropna().unique())
         genes, known = shared_genes(cohorts), labels.notna().to_numpy()

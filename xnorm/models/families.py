@@ -55,7 +55,11 @@ def classifier_families() -> pd.DataFrame:
         ("bayes", "NaiveBayesMultinomial", counts(naive_bayes.MultinomialNB())),
         ("bayes", "Bernoulli naive Bayes", standard(naive_bayes.BernoulliNB())),
         ("bayes", "linear discriminant", standard(discriminant.LinearDiscriminantAnalysis("lsqr", shrinkage=0.3))),
-        ("bayes", "quadratic discriminant", standard(discriminant.QuadraticDiscriminantAnalysis(solver="eigen", shrinkage=0.5))),
+        (
+            "bayes",
+            "quadratic discriminant",
+            standard(discriminant.QuadraticDiscriminantAnalysis(solver="eigen", shrinkage=0.5)),
+        ),
         ("functions", "LibSVM", svm.SVC(gamma="auto")),
         ("functions", "Logistic", standard(logistic(C=5e7, max_iter=1000))),
         ("functions", "SMO", unit(linear_svm)),

@@ -102,7 +102,7 @@ def _jump(w: np.ndarray, slope: np.ndarray, hessian: np.ndarray) -> None:
                 step, first = -w[j] / direction[i], i
         for i, j in enumerate(active):
             if w[j] != 0:
-                _move(w, slope, hessian, j, 0.0 if i == first else w[j] + step * direction[i])
+                _move(w, slope, hessian, int(j), 0.0 if i == first else w[j] + step * direction[i])
         if first < 0 or inverse[first, first] <= 0:
             return
         column = inverse[first].copy()
@@ -111,8 +111,8 @@ def _jump(w: np.ndarray, slope: np.ndarray, hessian: np.ndarray) -> None:
         pivot = direction[first] / column[first]
         for i in range(len(active)):
             direction[i] -= pivot * column[i]
-            for j in range(len(active)):
-                inverse[i, j] -= column[i] / column[first] * column[j]
+            for other in range(len(active)):
+                inverse[i, other] -= column[i] / column[first] * column[other]
 
 
 @compiled

@@ -65,7 +65,7 @@ def _pegasos(values: np.ndarray, signs: np.ndarray, penalty: float, epochs: int)
                 weights[j] = weights[j] * (1 - 1 / step) + push * values[i, j]
             bias += push
             if push != 0:
-                weights /= max(np.sqrt(penalty * (weights @ weights)), 1.0)
+                weights /= np.maximum(np.sqrt(penalty * (weights @ weights)), 1.0)
             step += 1
     return weights, bias
 

@@ -62,7 +62,9 @@ def _forward(layers: list, X: np.ndarray) -> list[np.ndarray]:
 
 
 @compiled
-def _adam(w: np.ndarray, gradient: np.ndarray, mean: np.ndarray, square: np.ndarray, alpha: Any, adam: np.ndarray) -> None:
+def _adam(
+    w: np.ndarray, gradient: np.ndarray, mean: np.ndarray, square: np.ndarray, alpha: Any, adam: np.ndarray
+) -> None:
     share, rate, first, second, epsilon = adam
     rest_first, rest_second = np.ones(2, adam.dtype) - adam[2:4]
     for i in range(len(w)):

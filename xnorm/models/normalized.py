@@ -61,7 +61,9 @@ class NormalizedLinear(CohortClassifier):
         if self.normalizer_ is not None:
             values, (first, *others) = values.copy(), np.argsort(-np.bincount(studies), kind="stable")
             with expecting_constant_genes():
-                values[studies == first] = self.normalizer_.fit_transform(self._frame(values[studies == first]), codes[studies == first])
+                values[studies == first] = self.normalizer_.fit_transform(
+                    self._frame(values[studies == first]), codes[studies == first]
+                )
                 for other in others:
                     values[studies == other] = self.normalizer_.transform(self._frame(values[studies == other]))
         self.columns_ = anova(values, codes).statistic.nlargest(self.n_genes).dropna().index.to_numpy()
@@ -69,7 +71,9 @@ class NormalizedLinear(CohortClassifier):
             raise ValueError("No gene varies after normalization.")
         found = moments(values[:, self.columns_])
         self.mean_, self.sd_ = found.mean[0], found.sd[0]
-        model = LogisticRegression(C=self.C, class_weight="balanced", max_iter=1000).fit(self._standardize(values), codes)
+        model = LogisticRegression(C=self.C, class_weight="balanced", max_iter=1000).fit(
+            self._standardize(values), codes
+        )
         self.coef_, self.intercept_ = model.coef_, model.intercept_
         return self
 

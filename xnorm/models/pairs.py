@@ -49,7 +49,7 @@ class TopScoringPairs(ShareClassifier):
             count = min(self.candidates, len(order))
             ups, downs = order[:count], order[-count:]
             higher = [_share_higher(values[codes == c], ups, downs) for c in (a, b)]
-            score, used = (higher[0] - higher[1]).round(9), set()
+            score, used = (higher[0] - higher[1]).round(9), set[int]()
             for place in np.lexsort((-(shift[ups, None] - shift[downs]).ravel(), -score.ravel())):
                 up, down = ups[place // count], downs[place % count]
                 if len(used) == 2 * self.k or (used and score.flat[place] <= 0):

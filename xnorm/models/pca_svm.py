@@ -136,7 +136,9 @@ class PCASVM(MarginClassifier):
         with one_blas_thread(), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             scores = np.array(workers(delayed(self._try_settings)(gram, codes, *split) for split in splits))
             means = scores.reshape(len(parts), self.folds, -1).mean(axis=1).round(12)
-            workers(delayed(m._refit)(values, gram, codes, rows, f1.argmax()) for m, rows, f1 in zip(models, parts, means))
+            workers(
+                delayed(m._refit)(values, gram, codes, rows, f1.argmax()) for m, rows, f1 in zip(models, parts, means)
+            )
 
     def _try_settings(self, gram: np.ndarray, codes: np.ndarray, known: np.ndarray, new: np.ndarray) -> np.ndarray:
         """Return one fold's weighted F1 for each cost and kernel."""

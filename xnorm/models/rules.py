@@ -15,7 +15,9 @@ class OneR(ShareClassifier):
 
     def _fit(self, values: np.ndarray, codes: np.ndarray) -> None:
         orders = np.argsort(values.T, kind="stable")
-        rules = [make_rule(gene[order].astype(float), codes[order], codes.max() + 1) for gene, order in zip(values.T, orders)]
+        rules = [
+            make_rule(gene[order].astype(float), codes[order], codes.max() + 1) for gene, order in zip(values.T, orders)
+        ]
         self.gene_ = int(np.argmax([right for _, _, right in rules]))
         self.cuts_, self.calls_, _ = rules[self.gene_]
 
@@ -48,7 +50,7 @@ class VFI(ShareClassifier):
         bounds = np.sort(np.vstack(_class_ranges(values, codes)), axis=0)
         bounds[1:][bounds[1:] == bounds[:-1]] = np.inf
         self.bounds_, sizes = bounds, np.bincount(codes)
-        self.shares_ = np.zeros((values.shape[1], len(bounds) + 1, len(sizes)))
+        self.shares_ = np.full((values.shape[1], len(bounds) + 1, len(sizes)), 1e-11) / sizes  # no interval is empty
         for interval in self._intervals(values):
             np.add.at(self.shares_, (np.arange(values.shape[1]), interval, codes[:, None]), 0.5 / sizes[codes, None])
 
@@ -56,10 +58,10 @@ class VFI(ShareClassifier):
         return (values[:, None] > self.bounds_).sum(axis=1), (values[:, None] >= self.bounds_).sum(axis=1)
 
     def _scores(self, values: np.ndarray) -> np.ndarray:
-        votes = sum(self.shares_[np.arange(values.shape[1]), interval] for interval in self._intervals(values)) + 1e-300
+        votes = np.add(*(self.shares_[np.arange(values.shape[1]), interval] for interval in self._intervals(values)))
         votes /= votes.sum(axis=2, keepdims=True)
         entropy = entr(votes).sum(axis=2, keepdims=True) / np.log(2)
-        return (votes * np.maximum(np.maximum(entropy, 1e-9) ** -self.bias, 1)).sum(axis=1)
+        return (votes * np.maximum(entropy**-self.bias, 1)).sum(axis=1)
 
 
 class DecisionTable(ShareClassifier):
@@ -76,7 +78,8 @@ class DecisionTable(ShareClassifier):
         self.discretizer_ = MDLDiscretizer(better_encoding=True).fit(values, codes)
         bins, self.prior_ = self.discretizer_.transform(values), np.bincount(codes) / len(codes)
         useful = np.flatnonzero(bins.max(axis=0) > 0)
-        best, stale, seen = (self.prior_.max(), ()), 0, set()
+        best: tuple[float, tuple] = self.prior_.max(), ()
+        stale, seen = 0, set()
         queue: list[tuple[float, int, tuple]] = [(0, 0, ())]
         while queue and stale < self.patience:
             genes, stale = heapq.heappop(queue)[2], stale + 1
@@ -86,7 +89,8 @@ class DecisionTable(ShareClassifier):
                     heapq.heappush(queue, (-accuracy, len(seen), larger))
                     if accuracy > best[0] + 1e-9:
                         best, stale = (accuracy, larger), 0
-        self.columns_, self.table_ = list(best[1]), {}
+        self.columns_ = np.array(best[1], int)
+        self.table_: dict[tuple, np.ndarray] = {}
         for row, code in zip(map(tuple, bins[:, self.columns_]), codes):
             self.table_.setdefault(row, np.ones(len(self.prior_)))[code] += 1
 
@@ -98,7 +102,9 @@ class DecisionTable(ShareClassifier):
         cells = (np.arange(candidates.shape[1]) * (rows.max() + 1) + rows[:, None]) * width + candidates
         counts = np.bincount((cells * k + codes[:, None]).ravel(), minlength=(cells.max(initial=0) + 1) * k)
         others = counts.reshape(-1, k)[cells] - np.eye(k, dtype=int)[codes][:, None]
-        return (np.where(others.any(axis=2), others.argmax(axis=2), self.prior_.argmax()) == codes[:, None]).mean(axis=0)
+        return (np.where(others.any(axis=2), others.argmax(axis=2), self.prior_.argmax()) == codes[:, None]).mean(
+            axis=0
+        )
 
     def _scores(self, values: np.ndarray) -> np.ndarray:
         rows = self.discretizer_.transform(values)[:, self.columns_]

@@ -22,7 +22,8 @@ from xnorm.ranking import Ranked
 FORMAT = 1
 MAX_BYTES = 8_000_000_000
 # The only classes that a file can name. Their attribute names are part of the format.
-ESTIMATORS = {kind.__name__: kind for kind in (TransferClassifier, NormalizedLinear, *(type(make()) for make in METHODS.values()))}
+_KINDS: list[type] = [TransferClassifier, NormalizedLinear, *(type(make()) for make in METHODS.values())]
+ESTIMATORS = {kind.__name__: kind for kind in _KINDS}
 RECORDS: dict[str, Any] = {kind.__name__: kind for kind in (Profile, Moments, Ranked)}
 
 
@@ -53,9 +54,21 @@ def load_model(path: str | Path) -> TransferClassifier | NormalizedLinear:
                 return model
     except (FileNotFoundError, PermissionError, IsADirectoryError):
         raise
-    except (zipfile.BadZipFile, zlib.error, OSError, EOFError, LookupError, TypeError, ValueError, AttributeError, RuntimeError) as error:
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        OSError,
+        EOFError,
+        LookupError,
+        TypeError,
+        ValueError,
+        AttributeError,
+        RuntimeError,
+    ) as error:
         raise ValueError(f"{Path(path).name} is damaged, or is not an xnorm model ({error}).") from None
-    raise ValueError(f"{Path(path).name} has model format {header['format']}, newer than this xnorm reads. Upgrade xnorm.")
+    raise ValueError(
+        f"{Path(path).name} has model format {header['format']}, newer than this xnorm reads. Upgrade xnorm."
+    )
 
 
 def _try_out(model: Any, header: dict) -> None:
@@ -80,7 +93,10 @@ def _encode(value: Any, arrays: dict[str, Any]) -> Any:
         arrays[key] = np.array(value.tolist()) if value.dtype == object else value
         return {"array": key}
     if type(value) in ESTIMATORS.values():
-        return {"estimator": name, "state": {key: _encode(v, arrays) for key, v in vars(value).items() if key != "genes_"}}
+        return {
+            "estimator": name,
+            "state": {key: _encode(v, arrays) for key, v in vars(value).items() if key != "genes_"},
+        }
     if isinstance(value, tuple | list | pd.Index | pd.Series):
         items = [_encode(item, arrays) for item in value]
         return {"record": name if name in RECORDS else "tuple", "items": items} if isinstance(value, tuple) else items

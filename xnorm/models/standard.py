@@ -24,9 +24,7 @@ class BalancedXGBClassifier(XGBClassifier):
         return self
 
 
-def tuned_classifiers(
-    folds: int = 10, balanced: bool = False, trees: int = 100, epochs: int = 50
-) -> dict[str, Any]:
+def tuned_classifiers(folds: int = 10, balanced: bool = False, trees: int = 100, epochs: int = 50) -> dict[str, Any]:
     """Return six classifiers, each in a grid search on balanced accuracy.
 
     Parameters

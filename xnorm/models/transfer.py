@@ -110,7 +110,9 @@ class TransferClassifier(CohortClassifier):
             )
         scores = _filled(NormalScores().fit_transform(values).astype(float, copy=False))
         if studies.max() > 0:
-            scores = remove_batch_effect(scores, pd.Series(studies, name="study"), pd.Series(self.classes_[codes], name="class").astype(str))
+            scores = remove_batch_effect(
+                scores, pd.Series(studies, name="study"), pd.Series(self.classes_[codes], name="class").astype(str)
+            )
         self.profile_, self.mix_ = make_profile(scores, codes), sizes / len(codes)
         if not self.profile_.classes.any():
             raise ValueError("The classes rank their genes identically, so there is nothing to learn.")
@@ -158,9 +160,13 @@ class TransferClassifier(CohortClassifier):
         importance = self.profile_.importance()
         coverage, doubts = float(np.mean(seen @ importance) / importance.sum()), []
         if coverage < 0.25:
-            doubts.append(f"the new data measure only {coverage:.0%} of the informative genes; retrain on the shared ones")
+            doubts.append(
+                f"the new data measure only {coverage:.0%} of the informative genes; retrain on the shared ones"
+            )
         if agreement < LEAST_AGREEMENT:
-            doubts.append(f"the informative genes do not vary together as they did in training (agreement {agreement:.2f})")
+            doubts.append(
+                f"the informative genes do not vary together as they did in training (agreement {agreement:.2f})"
+            )
         if (flat := np.fmax.reduce(values, axis=1) == np.fmin.reduce(values, axis=1)).any():
             doubts.append(f"sample(s) {first_few(ids[flat])} have one value for every gene")
         table = pd.DataFrame((1 - LABEL_NOISE) * chances + LABEL_NOISE / len(mix), ids, self.classes_)

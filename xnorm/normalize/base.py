@@ -135,9 +135,7 @@ class Normalizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         if self.named_ and isinstance(X, pd.DataFrame) and not X.columns.equals(self.genes_):
             absent = check_coverage(self.genes_, X.columns)
             coverage = 1 - len(absent) / len(self.genes_)
-            warn_genes(
-                absent, f"are absent from the new data (coverage {coverage:.1%}) and come back as gaps"
-            )
+            warn_genes(absent, f"are absent from the new data (coverage {coverage:.1%}) and come back as gaps")
             places = X.columns.get_indexer(self.genes_)
             values = values[:, places]
             values[:, places < 0] = np.nan

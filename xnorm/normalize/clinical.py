@@ -27,7 +27,9 @@ def stage_number(stage: Any) -> float:
         return np.nan
     parts = [re.fullmatch(r"(IV|I{1,3}|[0-4])([ABCS]\d?|IS)?", part) for part in re.split("[/-]", text.upper())]
     if not all(parts):
-        raise ValueError(f"Cannot read {stage!r} as a stage. Write it like 'Stage IIA', 'II' or '2', or leave it empty.")
+        raise ValueError(
+            f"Cannot read {stage!r} as a stage. Write it like 'Stage IIA', 'II' or '2', or leave it empty."
+        )
     return float(np.mean([ROMAN[part[1]] for part in parts if part]))
 
 

@@ -17,25 +17,15 @@ def normalize_cohort(method: Normalizer, cohort: Cohort, reference: Cohort | Non
     takes = method.get_params()
     if reference is None:
         if isinstance(method, MomentMatcher | FeatureQuantileNormalizer | TDM):
-            hint = (
-                ", or --batch to correct between batches"
-                if isinstance(method, ComBat | BatchMeanRemover)
-                else ""
-            )
-            raise ValueError(
-                f"{type(method).__name__} needs --reference, the cohort to normalize toward{hint}."
-            )
-        return method.set_params(**{"scale": cohort.scale} if "scale" in takes else {}).fit_transform(
-            cohort.expression
-        )
+            hint = ", or --batch to correct between batches" if isinstance(method, ComBat | BatchMeanRemover) else ""
+            raise ValueError(f"{type(method).__name__} needs --reference, the cohort to normalize toward{hint}.")
+        return method.set_params(**{"scale": cohort.scale} if "scale" in takes else {}).fit_transform(cohort.expression)
     known, new = reference.expression.columns, cohort.expression.columns
     warn_genes(check_coverage(known, new), f"of the reference's {len(known):,} are absent and were left out")
     warn_genes(new.difference(known), "are not in the reference and were left out")
     linear = [c.scale in LINEAR_SCALES for c in (reference, cohort)]
     if isinstance(method, ComBat | BatchMeanRemover) and linear[0] != linear[1]:
-        raise ValueError(
-            f"The reference holds {reference.scale} values and the cohort {cohort.scale}. Log both first."
-        )
+        raise ValueError(f"The reference holds {reference.scale} values and the cohort {cohort.scale}. Log both first.")
     if isinstance(method, TDM):
         method.set_params(scale=reference.scale, new_scale=cohort.scale)
     elif "scale" in takes and linear[0] == linear[1]:

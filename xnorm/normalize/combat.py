@@ -57,14 +57,12 @@ def combat(
     """
     values, (codes, names) = as_values(X), batch_codes(batch, X)
     if reference is not None and reference not in names:
-        raise ValueError(
-            f"The reference {reference!r} is not a batch. The batches are {first_few(names, 20)}."
-        )
+        raise ValueError(f"The reference {reference!r} is not a batch. The batches are {first_few(names, 20)}.")
     base = None if reference is None else names.get_loc(reference)
     membership = np.eye(len(names))[codes]
     kept = covariate_columns(covariates, X, pd.DataFrame({"batch": names[codes]}), membership)
     found = moments(values, codes)
-    varies, work = (found.squares > 0).all(axis=0), values
+    varies, work = found.squares.min(axis=0) > 0, values
     if kept.size:
         effects = least_squares(np.hstack([membership, kept]), values)[len(names) :]
         work = add_product(values.copy(order="K"), kept, -effects)

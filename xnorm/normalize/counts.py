@@ -38,9 +38,7 @@ class LinearNormalizer(Normalizer):
 def _log2(values: np.ndarray, times: np.ndarray | float, plus: np.ndarray | float) -> np.ndarray:
     """Return log2(values * times + plus), where the last two are numbers or one per sample."""
     out = np.empty_like(values)
-    times, plus = (
-        np.broadcast_to(np.reshape(v, (-1, 1)).astype(out.dtype), out.shape) for v in (times, plus)
-    )
+    times, plus = (np.broadcast_to(np.reshape(v, (-1, 1)).astype(out.dtype), out.shape) for v in (times, plus))
 
     def work(part: slice) -> None:
         cells = (slice(None), part) if out.flags.f_contiguous else part
@@ -113,9 +111,7 @@ class CPM(LinearNormalizer):
         gaps = np.isnan(sizes)
         sizes[gaps] = np.nansum(values[gaps], axis=1, dtype=float)
         if not sizes.all():
-            raise ValueError(
-                f"Sample number(s) {first_few(np.flatnonzero(sizes == 0))} count no training gene."
-            )
+            raise ValueError(f"Sample number(s) {first_few(np.flatnonzero(sizes == 0))} count no training gene.")
         return sizes
 
     def _apply(self, values: np.ndarray) -> np.ndarray:
@@ -187,9 +183,7 @@ class TMM(LogCPM):
     def _fit(self, values: np.ndarray) -> None:
         sizes = self._library_sizes(values)
         ordered, observed = ranking.sort_lines(values[:, np.fmax.reduce(values, axis=0) > 0])
-        upper = np.array(
-            [np.interp(0.75 * (k - 1), np.arange(k), row[:k]) for row, k in zip(ordered, observed)]
-        )
+        upper = np.array([np.interp(0.75 * (k - 1), np.arange(k), row[:k]) for row, k in zip(ordered, observed)])
         upper /= sizes
         if np.median(upper) > 0:
             chosen = np.argmin(abs(upper - upper.mean()))

@@ -90,9 +90,7 @@ def _solve(design: np.ndarray, values: np.ndarray) -> np.ndarray:
 def add_product(values: np.ndarray, design: np.ndarray, effects: np.ndarray) -> np.ndarray:
     """Add ``design @ effects`` to ``values`` in place, a cache-sized block at a time."""
     design, effects = design.astype(values.dtype), effects.astype(values.dtype)
-    out, left, right = (
-        (values.T, effects.T, design.T) if values.flags.f_contiguous else (values, design, effects)
-    )
+    out, left, right = (values.T, effects.T, design.T) if values.flags.f_contiguous else (values, design, effects)
     step = max(1, 100_000 // out.shape[1])
     for start in range(0, len(out), step):
         out[start : start + step] += left[start : start + step] @ right

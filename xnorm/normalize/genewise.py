@@ -34,9 +34,7 @@ class ZScore(AxisNormalizer):
         columns = self._lines(values).T
         found = self._statistics(columns)
         if self.within == "gene":
-            warn_genes(
-                self.genes_[(found.count[0] > 0) & (found.sd[0] == 0)], "are constant and only centred"
-            )
+            warn_genes(self.genes_[(found.count[0] > 0) & (found.sd[0] == 0)], "are constant and only centred")
         slope = 1 / np.where(found.sd > 0, found.sd, 1)
         return self._lines(rescale(columns, slope, -found.mean * slope).T)
 

@@ -76,9 +76,7 @@ class Pooled(Normalizer):
             result = clone(self.method).fit_transform(together)
         else:
             result = self.method(together, np.repeat(np.arange(len(sizes)), sizes))
-        return [
-            like(part, X) for part, X in zip(np.split(np.asarray(result), np.cumsum(sizes)[:-1]), datasets)
-        ]
+        return [like(part, X) for part, X in zip(np.split(np.asarray(result), np.cumsum(sizes)[:-1]), datasets)]
 
     def _fit(self, values: np.ndarray) -> None:
         self.training_ = values.copy()

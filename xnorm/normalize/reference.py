@@ -54,9 +54,7 @@ class ReferenceQuantileNormalizer(Normalizer):
         # The map is increasing, so sorting both sides keeps them paired.
         own, observed = ranking.sort_lines(own)
         if not observed.all():
-            raise ValueError(
-                f"Sample number(s) {first_few(np.flatnonzero(observed == 0))} have no reference gene."
-            )
+            raise ValueError(f"Sample number(s) {first_few(np.flatnonzero(observed == 0))} have no reference gene.")
         mapped = ranking.sort_lines(mapped).values
         out = np.empty(values.shape, values.dtype)
         for i, k in enumerate(observed):
@@ -107,9 +105,7 @@ class ControlGeneNormalizer(Normalizer):
                 f"The training data look like {self.scale_} values and the new data like {scale} values. "
                 "Take logs of the linear ones first, or state scale=."
             )
-        level = (
-            np.ma.masked_invalid(values[:, self.columns_]).mean(axis=1).filled(np.nan).astype(values.dtype)
-        )
+        level = np.ma.masked_invalid(values[:, self.columns_]).mean(axis=1).filled(np.nan).astype(values.dtype)
         unusable = ~(level > 0) if divide else np.isnan(level)
         if unusable.any():
             raise ValueError(

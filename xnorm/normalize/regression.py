@@ -72,15 +72,11 @@ def ruv(X: Matrix, batch: Any, status: Any) -> Matrix:
     values, (codes, names) = as_values(X), batch_codes(batch, X, smallest=1)
     classes, found = pd.factorize(per_sample(status, X, "status").iloc[:, 0], sort=True)
     if len(found) < 2:
-        raise ValueError(
-            f"RUV needs at least two known classes, but got one class or none: {first_few(found)}."
-        )
+        raise ValueError(f"RUV needs at least two known classes, but got one class or none: {first_few(found)}.")
     signs = (classes[:, None] == np.arange(len(found) - 1)) * 1.0 - (classes == len(found) - 1)[:, None]
     datasets = np.eye(len(names))[codes]
     wanted = covariate_columns(signs, X, pd.DataFrame({"batch": names[codes]}), datasets)
-    return like(
-        _subtract(values, least_squares(np.hstack([datasets, wanted]), values)[: len(names)], codes), X
-    )
+    return like(_subtract(values, least_squares(np.hstack([datasets, wanted]), values)[: len(names)], codes), X)
 
 
 def _subtract(values: np.ndarray, shifts: np.ndarray, codes: np.ndarray) -> np.ndarray:

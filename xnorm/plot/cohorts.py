@@ -20,9 +20,8 @@ def densities(matrices: Mapping[str, Mapping[str, pd.DataFrame]], samples: int =
     figure, parts = panels(table, None, "panel", (3.2, 2.6), (False, False))
     for ax, part in parts:
         shown = {name: np.asarray(X)[:samples] for name, X in matrices[part.panel.iloc[0]].items()}
-        edges = np.linspace(
-            *np.nanquantile(np.concatenate([v.ravel() for v in shown.values()]), [0.001, 0.999]), 70
-        )
+        low, high = np.nanquantile(np.concatenate([v.ravel() for v in shown.values()]), [0.001, 0.999])
+        edges = np.linspace(low, high, 70)
         for name, values in shown.items():
             heights = [np.histogram(row, edges)[0] / len(row) / (edges[1] - edges[0]) for row in values]
             ax.plot(

@@ -25,7 +25,12 @@ WORDS = {
     "auc": "AUC",
     "auc_micro": "Micro AUROC",
 }
-WORDS |= {"f1_weighted": "Weighted F1", "f1_macro": "Macro F1", "n_genes": "Genes"}
+WORDS |= {
+    "f1_weighted": "Weighted F1",
+    "f1_macro": "Macro F1",
+    "n_genes": "Genes",
+    "shap_importance": "SHAP importance",
+}
 
 
 def title(name: Any) -> str:
@@ -51,9 +56,7 @@ def styles(table: pd.DataFrame, hue: str | None) -> dict[Any, dict]:
     taken = {FIXED[name] for name in names if name in FIXED}
     free = (place for place in range(len(names) + len(COLOURS)) if place not in taken)
     places = {name: FIXED[name] if name in FIXED else next(free) for name in names}
-    return {
-        name: {"color": COLOURS[i % 8], "marker": MARKERS[(i + i // 8) % 8]} for name, i in places.items()
-    }
+    return {name: {"color": COLOURS[i % 8], "marker": MARKERS[(i + i // 8) % 8]} for name, i in places.items()}
 
 
 def by_hue(table: pd.DataFrame, hue: str | None, name: Any) -> pd.DataFrame:

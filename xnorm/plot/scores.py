@@ -55,9 +55,7 @@ def boxes(
     figure, parts = panels(table, row, col, (4.2, 2.8), (False, True))
     for ax, part in parts:
         order = levels(part[x])
-        seaborn.boxplot(
-            part, x=x, y=y, hue=hue, order=order, palette=palette, fliersize=2, legend=False, ax=ax
-        )
+        seaborn.boxplot(part, x=x, y=y, hue=hue, order=order, palette=palette, fliersize=2, legend=False, ax=ax)
         ax.set_xticks(range(len(order)), map(literal, order), rotation=30, ha="right", rotation_mode="anchor")
     return finish(figure, x, y, hue, style)
 
@@ -97,18 +95,14 @@ def heatmaps(
     reach = means[value].abs().max() or 1
     low, high = (-reach, reach) if centred else (means[value].min(), means[value].max())
     for ax, part in parts:
-        grid = part.pivot(index=y, columns=x, values=value).reindex(
-            index=levels(part[y]), columns=levels(part[x])
-        )
+        grid = part.pivot(index=y, columns=x, values=value).reindex(index=levels(part[y]), columns=levels(part[x]))
         image = ax.imshow(grid, cmap="RdBu_r" if centred else "viridis", vmin=low, vmax=high, aspect="auto")
         for (i, j), cell in np.ndenumerate(grid.to_numpy(dtype=float)):
             if not np.isnan(cell):
                 ink = "white" if np.dot(image.cmap(image.norm(cell))[:3], [0.3, 0.6, 0.1]) < 0.5 else "black"
                 text = f"{round(cell, digits) + 0.0:.{digits}f}"
                 ax.text(j, i, text, ha="center", va="center", fontsize=8, color=ink, in_layout=False)
-        ax.set_xticks(
-            range(grid.shape[1]), map(literal, grid), rotation=45, ha="right", rotation_mode="anchor"
-        )
+        ax.set_xticks(range(grid.shape[1]), map(literal, grid), rotation=45, ha="right", rotation_mode="anchor")
         ax.set_yticks(range(len(grid)), map(literal, grid.index))
     figure.colorbar(image, ax=figure.axes, label=title(value), shrink=0.8, aspect=30)
     return finish(figure, x, y)

@@ -56,9 +56,7 @@ class Report:
         """Load a cohort by name or path, and record the checksum of its values and sample table."""
         cohort = source if isinstance(source, Cohort) else load(source, **options)
         digest = hashlib.sha256(np.ascontiguousarray(cohort.expression).data)
-        digest.update(
-            ("\t".join(map(str, cohort.expression)) + cohort.samples.to_csv(lineterminator="\n")).encode()
-        )
+        digest.update(("\t".join(map(str, cohort.expression)) + cohort.samples.to_csv(lineterminator="\n")).encode())
         self.record["data"][cohort.name] = {"sha256": digest.hexdigest(), "shape": cohort.expression.shape}
         self._save_record()
         for note in cohort.notes:

@@ -32,9 +32,7 @@ def write_report(notebook: Any, title: str, folder: Path) -> None:
             elif "text/html" in data:
                 blocks.append(_one_line(data["text/html"]))
             else:
-                blocks.append(
-                    f"<pre>{escape(output.get('text') or data.get('text/plain', '')).rstrip()}</pre>"
-                )
+                blocks.append(f"<pre>{escape(output.get('text') or data.get('text/plain', '')).rstrip()}</pre>")
     (folder / "README.md").write_text("\n\n".join(blocks) + "\n", encoding="utf-8")
 
 
@@ -42,9 +40,7 @@ def check_folder(out: Path) -> None:
     """Refuse a folder whose index pages are someone else's."""
     for page in (out / "index.html", out / "README.md"):
         if page.exists() and MARK.encode() not in page.read_bytes():
-            raise FileExistsError(
-                f"{page} was not written by xnorm and would be replaced. Choose another --out."
-            )
+            raise FileExistsError(f"{page} was not written by xnorm and would be replaced. Choose another --out.")
 
 
 def write_index(out: Path) -> Path:
@@ -56,10 +52,14 @@ def write_index(out: Path) -> Path:
         blocks.append(f"## [{record['title']}{f' ({run})' if run else ''}]({folder.name}/PAGE)")
         data = escape(", ".join(record.get("data", [])) or "simulated")
         blocks.append(f"<p>Profile: {record['parameters']['profile']}. Data: {data}.</p>")
-        blocks += [_table(file) for file in (folder / "claims.csv", folder / "tables" / "decision.csv") if file.exists()]
+        blocks += [
+            _table(file) for file in (folder / "claims.csv", folder / "tables" / "decision.csv") if file.exists()
+        ]
     text = "\n\n".join(blocks) + "\n"
     style = (TEMPLATES / "style.css").read_text(encoding="utf-8")
-    head = f'<!DOCTYPE html>\n<html lang="en"><meta charset="utf-8"><title>xnorm reports</title><style>{style}</style>\n'
+    head = (
+        f'<!DOCTYPE html>\n<html lang="en"><meta charset="utf-8"><title>xnorm reports</title><style>{style}</style>\n'
+    )
     written = {
         "README.md": text.replace("/PAGE)", "/README.md)"),
         "index.html": head + markdown2html(text.replace("/PAGE)", "/report.html)")) + "</html>\n",

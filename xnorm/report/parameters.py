@@ -52,9 +52,7 @@ def notebook_path(number: str | int) -> Path:
 def declared(notebook: Path) -> dict[str, tuple[str, Any]]:
     """Return each parameter's annotation and default, from the notebook's ``parameters`` cell."""
     cells = json.loads(notebook.read_text(encoding="utf-8"))["cells"]
-    source = "".join(
-        "".join(cell["source"]) for cell in cells if "parameters" in cell["metadata"].get("tags", [])
-    )
+    source = "".join("".join(cell["source"]) for cell in cells if "parameters" in cell["metadata"].get("tags", []))
     return {
         ast.unparse(line.target): (ast.unparse(line.annotation), ast.literal_eval(line.value))
         for line in ast.parse(source).body
@@ -67,9 +65,7 @@ def checked(notebook: Path, values: Mapping[str, Any], folder: Path | None = Non
     known, result = declared(notebook), {}
     for name, value in values.items():
         if name not in known:
-            raise ValueError(
-                f"Notebook {notebook.name[:2]} has no parameter {name!r}. It has: {', '.join(known)}."
-            )
+            raise ValueError(f"Notebook {notebook.name[:2]} has no parameter {name!r}. It has: {', '.join(known)}.")
         annotation = known[name][0]
         adapter = pydantic.TypeAdapter(eval(annotation, {"Source": Source, "Literal": Literal}))
         try:

@@ -34,7 +34,9 @@ PACKAGES = [
 ]
 
 
-def run_reports(runs: Sequence[Run], out: Path, store: str | None = None, scheduler: str | None = None) -> tuple[Path, list[str]]:
+def run_reports(
+    runs: Sequence[Run], out: Path, store: str | None = None, scheduler: str | None = None
+) -> tuple[Path, list[str]]:
     """Run each notebook into its own folder under ``out``. ``store`` and ``scheduler`` go to its sweeps.
 
     Returns
@@ -58,9 +60,7 @@ def run_reports(runs: Sequence[Run], out: Path, store: str | None = None, schedu
             (work / "new").rename(out / run.name)
         except papermill.PapermillExecutionError as error:
             source = "\n".join(f"    {line}" for line in error.source.splitlines()[:8])
-            failures.append(
-                f"{run.name} failed in cell [{error.exec_count}]:\n{source}\n{error.ename}: {error.evalue}"
-            )
+            failures.append(f"{run.name} failed in cell [{error.exec_count}]:\n{source}\n{error.ename}: {error.evalue}")
         except DeadKernelError:
             failures.append(f"{run.name} failed: its kernel died, which usually means that memory ran out.")
         finally:
@@ -90,8 +90,7 @@ def _execute(run: Run, folder: Path, settings: dict[str, str]) -> None:
     record = {
         "notebook": run.notebook.stem,
         "title": executed.cells[0].source.splitlines()[0].lstrip("# "),
-        "parameters": {name: default for name, (_, default) in declared(run.notebook).items()}
-        | run.parameters,
+        "parameters": {name: default for name, (_, default) in declared(run.notebook).items()} | run.parameters,
         **(json.loads(saved.read_text(encoding="utf-8")) if saved.exists() else {}),
         "versions": {name: version(name) for name in PACKAGES}
         | {"xgboost": xgboost.__version__, "python": platform.python_version()},

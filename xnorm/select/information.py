@@ -103,9 +103,9 @@ def _running_counts(ranks: np.ndarray, codes: np.ndarray, slots: np.ndarray, run
     """
     k, distinct = slots.shape[1] - 1, 0
     for sample in range(len(ranks)):
-        slot = np.uint32(2 * ranks[sample])
-        slots[slot, codes[sample]] += 1
-        slots[slot, k] += 1
+        place = np.uint32(2 * ranks[sample])
+        slots[place, codes[sample]] += 1
+        slots[place, k] += 1
     for slot in range(len(slots)):
         if slots[slot, k]:
             distinct += 1
@@ -116,7 +116,9 @@ def _running_counts(ranks: np.ndarray, codes: np.ndarray, slots: np.ndarray, run
 
 
 @compiled
-def _cut(ranks: np.ndarray, codes: np.ndarray, bits: np.ndarray, better: bool, below: np.ndarray, left: np.ndarray) -> None:
+def _cut(
+    ranks: np.ndarray, codes: np.ndarray, bits: np.ndarray, better: bool, below: np.ndarray, left: np.ndarray
+) -> None:
     n, k = len(codes), codes.max() + 1
     slots, running = np.zeros((2 * n, k + 1), np.uint32), np.zeros((n + 1, k + 1), np.uint32)
     for gene in range(len(ranks)):
@@ -134,7 +136,9 @@ def _cut(ranks: np.ndarray, codes: np.ndarray, bits: np.ndarray, better: bool, b
                 price = np.log2(high - low - 1.0 if better else size - 1.0)
                 price += np.log2(3.0 ** _classes(running, low, high) - 2)
                 for sign, a, b in ((-1, low, high), (1, low, best), (1, best, high)):
-                    price += sign * _classes(running, a, b) * _cost(running, bits, a, b) / (running[b, k] - running[a, k])
+                    price += (
+                        sign * _classes(running, a, b) * _cost(running, bits, a, b) / (running[b, k] - running[a, k])
+                    )
                 if whole - least > price:
                     below[gene, cuts] = running[best, k]
                     cuts += 1
@@ -157,4 +161,4 @@ def _cost(running: np.ndarray, bits: np.ndarray, low: int, high: int) -> float:
 
 @compiled
 def _classes(running: np.ndarray, low: int, high: int) -> int:
-    return np.sum(running[high, :-1] > running[low, :-1])
+    return int(np.sum(running[high, :-1] > running[low, :-1]))

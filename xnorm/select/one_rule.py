@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numba
 import numpy as np
 
 from xnorm.matrix import Matrix, complete_values, group_codes
@@ -37,33 +38,36 @@ def one_r(X: Matrix, y: Any, folds: int = 10, seed: int = 0) -> np.ndarray:
 def make_rule(values: np.ndarray, codes: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray, int]:
     """Bucket a gene's sorted values, and return the cuts, each bucket's class and the number called right.
 
-    A bucket closes once one class has `SMALLEST_BUCKET` samples in it, and the next sample has
-    another class and another value.
+    A bucket closes once its majority has `SMALLEST_BUCKET` samples and the next value's differs.
     """
-    n, counts = len(values), np.zeros(k, np.int64)
+    n, counts, tied = len(values), np.zeros(k, np.int64), np.zeros(k, np.int64)
     cuts, calls = np.empty(n // SMALLEST_BUCKET + 1), np.empty(n // SMALLEST_BUCKET + 1, np.int64)
-    i = buckets = right = 0
-    while i < n:
-        counts[:] = 0
-        last = codes[i]
-        while i < n and counts[last] < SMALLEST_BUCKET:
-            last = codes[i]
-            counts[last] += 1
-            i += 1
-        while i < n and codes[i] == last:
-            counts[last] += 1
-            i += 1
-        while i < n and values[i] == values[i - 1]:
-            counts[codes[i]] += 1
-            i += 1
-        call = counts.argmax()
-        if buckets and counts[calls[buckets - 1]] == counts[call]:
-            buckets -= 1  # it agrees with the bucket before, so they merge
-            call = calls[buckets]
-        right += counts[call]
-        calls[buckets], cuts[buckets] = call, (values[i - 1] + values[i]) / 2 if i < n else np.inf
-        buckets += 1
+    start = buckets = right = call = 0
+    while True:
+        stop, lead = start, 0
+        while stop < n and values[stop] == values[start]:
+            tied[codes[stop]] += 1
+            lead = _leader(tied, lead, codes[stop])
+            stop += 1
+        if start == n or (counts[call] >= SMALLEST_BUCKET and lead != call):
+            if buckets and calls[buckets - 1] == call:
+                buckets -= 1  # it agrees with the bucket before, so they merge
+            calls[buckets], cuts[buckets] = call, (values[start - 1] + values[start]) / 2 if start < n else np.inf
+            right, buckets = right + counts[call], buckets + 1
+            counts[:] = 0
+            if start == n:
+                break
+        for code in codes[start:stop]:
+            counts[code] += 1
+            call, tied[code] = _leader(counts, call, code), 0
+        start = stop
     return cuts[:buckets], calls[:buckets], right
+
+
+@numba.njit(inline="always")
+def _leader(counts: np.ndarray, leader: int, other: int) -> int:
+    """Return the class with more samples, or the earlier of two with as many."""
+    return other if (counts[other], -other) > (counts[leader], -leader) else leader
 
 
 @compiled

@@ -42,7 +42,8 @@ def relief_f(X: Matrix, y: Any, neighbours: int = 10) -> np.ndarray:
         sign = np.where(codes == c, -1, share / np.maximum(1 - shares[codes], 1e-12))
         weights[rows, nearest] = found * (sign / np.maximum(found.sum(axis=1), 1))[:, None]
     weights = np.tril(weights + weights.T) / n
-    return sum(in_blocks(lambda rows: _weighted_gaps(scaled, weights, rows.start, rows.stop), n, 8 * scaled.shape[1]))
+    parts = in_blocks(lambda rows: _weighted_gaps(scaled, weights, rows.start, rows.stop), n, 8 * scaled.shape[1])
+    return np.sum(parts, axis=0)
 
 
 @numba.njit(nogil=True, cache=True, fastmath={"reassoc"})

@@ -1,0 +1,140 @@
+"""Sweeps that are interrupted, share a store or run on a cluster."""
+
+import errno
+import json
+import os
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client
+from helpers import cohort
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+
+import xnorm
+from xnorm.evaluate import running
+from xnorm.evaluate.tuning import run_job
+
+ENVIRONMENT = os.environ | {"PYTHONPATH": str(Path(__file__).parent)}
+CELLS = 16
+
+
+class SlowBayes(GaussianNB):
+    """Takes long enough to be interrupted, and leaves a mark for each fit where $MARKS says."""
+
+    def fit(self, X, y):
+        if "MARKS" in os.environ:
+            Path(os.environ["MARKS"], f"{os.getpid()}-{time.time_ns()}").touch()
+            time.sleep(0.15)
+        return super().fit(X, y)
+
+
+def sweep(**options):
+    defaults = {"classifiers": {"nb": SlowBayes()}, "deg": range(2, 10), "repeats": 2, "n_jobs": 1}
+    test = options.pop("test", cohort("b", seed=1))
+    return xnorm.sweep(cohort(), test, label="y", **(defaults | options)).predictions
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+@pytest.fixture
+def fits(monkeypatch):
+    calls = []
+    monkeypatch.setattr(running, "run_job", lambda *job: calls.append(1) or run_job(*job))
+    return calls
+
+
+def test_a_killed_sweep_resumes_while_another_shares_its_store(tmp_path, fits):
+    expected, store = sweep(), tmp_path / "store"
+    command = [sys.executable, "-c", f"import test_long_runs as t; t.sweep(store={str(store)!r})"]
+    runs = [subprocess.Popen(command, env=ENVIRONMENT | {"MARKS": str(tmp_path)}) for _ in range(2)]
+    wait_for(lambda: len(list(store.glob("*/[!.]*.npz"))) >= 3)
+    for run in runs:
+        run.kill()
+        assert run.wait() != 0
+    saved = len(list(store.glob("*/[!.]*.npz")))
+    fits.clear()
+    pd.testing.assert_frame_equal(sweep(store=store), expected)
+    assert 0 < len(fits) == CELLS - saved
+
+
+def test_damaged_entries_are_recomputed(tmp_path, fits):
+    expected = sweep(store=tmp_path)
+    first, second, third, other = sorted(tmp_path.glob("*/*.npz"))[:4]
+    first.write_bytes(first.read_bytes()[:100])
+    second.write_bytes(second.read_bytes()[:700] + b"\7" * 8 + second.read_bytes()[708:])
+    third.write_bytes(other.read_bytes())
+    pd.testing.assert_frame_equal(sweep(store=tmp_path), expected)
+    assert len(fits) == CELLS + 3
+
+
+def test_changed_data_settings_or_code_never_reuse_a_cell(tmp_path, fits):
+    variants = [{}, {"test": cohort("b", seed=2)}, {"classifiers": {"nb": SlowBayes(var_smoothing=1)}}, {"seed": 5}]
+    for function in (lambda X: X + 1, lambda X: X**2):
+        variants.append({"classifiers": {"nb": make_pipeline(FunctionTransformer(function), GaussianNB())}})
+    for options in variants:
+        sweep(store=tmp_path, **options)
+    assert len(fits) == CELLS * len(variants)
+
+
+def test_a_full_disk_stops_the_sweep_and_keeps_what_was_saved(tmp_path, fits, monkeypatch):
+    save = np.savez
+
+    def fill_up(path, **arrays):
+        save(path, **arrays)
+        if len(fits) > 5:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch, pytest.raises(OSError, match=r"No space left.*resumes"):
+        patch.setattr(np, "savez", fill_up)
+        sweep(store=tmp_path)
+    assert len(list(tmp_path.glob("*/*"))) == 5
+    pd.testing.assert_frame_equal(sweep(store=tmp_path), sweep())
+
+
+def test_a_long_sweep_announces_its_size_and_time(capsys):
+    progress = running.Progress({"quick": 600, "slow": 61})
+    progress.bar = running.tqdm(total=661, disable=False, delay=99)
+    progress.update("quick", 600, seconds=1)
+    assert capsys.readouterr().err == ""
+    progress.update("slow", 1, seconds=2)
+    assert "661 cells on 1 worker(s): about 02:00" in capsys.readouterr().err
+
+
+def test_a_dask_cluster_gives_the_local_results_even_when_a_worker_dies(tmp_path):
+    dask, file, marks = [sys.executable, "-m", "dask"], tmp_path / "scheduler.json", tmp_path / "marks"
+    marks.mkdir()
+    shared = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0", "--scheduler-file", file]
+    commands = [[*dask, "scheduler", "--port", "0", *shared]] + [
+        [*dask, "worker", "--nthreads", "1", "--no-nanny", *shared]
+    ] * 2
+    environment = ENVIRONMENT | {"MARKS": str(marks)}
+    processes = [subprocess.Popen(c, env=environment, cwd=tmp_path, stderr=subprocess.DEVNULL) for c in commands]
+    try:
+        with Client(scheduler_file=file, timeout=120) as client:
+            client.wait_for_workers(2, timeout=120)
+        address, victim = json.loads(file.read_text())["address"], processes[1]
+        pd.testing.assert_frame_equal(sweep(scheduler=address), sweep())
+        before = len(list(marks.glob(f"{victim.pid}-*")))
+        assert 0 < before < len(list(marks.iterdir())) == CELLS
+        with ThreadPoolExecutor() as pool:
+            result = pool.submit(sweep, scheduler=address)
+            wait_for(lambda: len(list(marks.glob(f"{victim.pid}-*"))) > before + 1)
+            victim.kill()
+            pd.testing.assert_frame_equal(result.result(timeout=120), sweep())
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()

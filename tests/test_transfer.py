@@ -1,0 +1,242 @@
+"""TransferClassifier, saved models, and the commands for a user's own data."""
+
+import json
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import assert_close, cohort, frame
+
+import xnorm
+from xnorm.cli import main
+from xnorm.io.write import write_table
+from xnorm.models.transfer import TransferWarning
+from xnorm.normalize.catalog import METHODS
+
+SAVED = Path(__file__).parent / "saved_models"
+
+
+def study(shares, seed, shift=0.0, n=100, prefix="s"):
+    """Simulate a platform with its own shift in every gene; the biology is the same in every study."""
+    biology, rng = np.random.default_rng(0), np.random.default_rng(seed + 1)
+    level, effects = biology.normal(8, 2, 600), biology.normal(size=(3, 600)) * (biology.random((3, 600)) < 0.3)
+    y = np.repeat(np.arange(len(shares)), np.round(n * np.array(shares)).astype(int))
+    programmes = rng.normal(size=(len(y), 4)) @ biology.normal(0, 0.3, (4, 600))
+    X = frame(level + effects[y] + programmes + rng.normal(0, 0.7, (len(y), 600)) + rng.normal(0, shift, 600), prefix)
+    return X, pd.Series(np.array(list("abc"))[y], X.index)
+
+
+@pytest.fixture(scope="module")
+def model():
+    return xnorm.TransferClassifier().fit(*study([0.4, 0.3, 0.3], 0))
+
+
+@pytest.mark.parametrize("shares", [[0.4, 0.3, 0.3], [0.05, 0.9, 0.05], [0, 0, 1]])
+def test_it_survives_a_new_platform_and_class_mix_and_reports_the_mix(model, shares):
+    X, y = study(shares, 1, shift=1.5)
+    found = model.assess(X)
+    assert np.mean(model.predict(X) == y) > 0.97 and found.trusted
+    assert_close(found.class_mix, shares, 0.04)
+    assert_close(found.probabilities.sum(axis=1), 1)
+
+
+def test_cohort_z_scores_fail_on_that_mix_and_the_audit_shows_it(model):
+    plain = xnorm.NormalizedLinear("z").fit(*study([0.4, 0.3, 0.3], 0))
+    X, y = study([0.4, 0.3, 0.3], 1, shift=1.5)
+    flips = [
+        xnorm.audit_cohort_effect(m, X, y, [25], 6).set_index("mix").flip_rate["90% one class"] for m in (plain, model)
+    ]
+    assert flips[0] > 0.1 and flips[1] < 0.03
+
+
+def test_single_samples_work_as_intensities_and_as_log_ratios(model):
+    X, y = study([0.3, 0.3, 0.4], 1, shift=1, n=20)
+    for values in (X, X - study([0.4, 0.3, 0.3], 5)[0].mean()):
+        assert np.mean([model.predict(values.loc[[name]])[0] for name in X.index] == y) >= 0.9
+
+
+def test_scale_order_and_extra_genes_change_nothing(model):
+    X, _ = study([0.4, 0.3, 0.3], 1, shift=1)
+    assert_close(model.predict_proba((2**X).iloc[::-1, ::-1].assign(extra=1.0))[::-1], model.predict_proba(X))
+
+
+def test_absent_genes_and_gaps_are_tolerated_up_to_a_point(model):
+    X, y = study([0.4, 0.3, 0.3], 1, shift=1)
+    holey = X.iloc[:, ::2].mask(np.random.default_rng(0).random((100, 300)) < 0.1)
+    assert np.mean(model.predict(holey) == y) > 0.95
+    assert model.assess(holey).coverage == pytest.approx(0.45, abs=0.08)
+    with pytest.raises(ValueError, match="fewer than 50 of the 600 training genes"):
+        model.predict(X.add_prefix("ENS"))
+
+
+def test_it_says_when_not_to_trust_it(model):
+    X, _ = study([0.4, 0.3, 0.3], 1)
+    with pytest.warns(TransferWarning, match="do not vary together"):
+        model.predict(X.set_axis(np.roll(X.columns, 1), axis=1))
+
+
+def test_several_training_studies_do_not_teach_it_their_batches():
+    (first, a), (second, b) = study([0.9, 0.1], 1, shift=2), study([0.1, 0.9], 2, shift=2)
+    X, y = study([0.5, 0.5], 3, shift=2)
+    joined = xnorm.TransferClassifier().fit([first, second.iloc[:, 10:]], [a, b])
+    assert np.mean(joined.predict(X) == y) > 0.97 and len(joined.genes_) == 590
+
+
+def test_on_real_arrays_it_matches_z_scores_and_keeps_working_on_one_class():
+    (train, new), _ = xnorm.align([xnorm.load("brca_gse3143"), xnorm.load("brca_gse1992")], "er")
+    ours, plain = (m.fit(train, "er") for m in (xnorm.TransferClassifier(), xnorm.NormalizedLinear("z")))
+    negative = new.subset(new.labels("er") == "Negative")
+    assert xnorm.score(new.labels("er"), ours.predict(new)).balanced_accuracy > 0.8
+    assert np.mean(ours.predict(negative) == "Negative") > np.mean(plain.predict(negative) == "Negative") + 0.1
+
+
+def counts(seed):
+    data = cohort(n=12, genes=60, classes=3, effect=2, seed=seed)
+    return (2**data.expression).round(), data.labels("y")
+
+
+@pytest.mark.parametrize("name", ["transfer", "none", *METHODS])
+def test_a_saved_model_predicts_as_before(name, tmp_path):
+    model = xnorm.TransferClassifier() if name == "transfer" else xnorm.NormalizedLinear(name)
+    model.fit(*counts(0))
+    for step in ("plain", "frozen")[: 1 + hasattr(model, "adapt")]:
+        xnorm.save_model(model.adapt(counts(2)[0]) if step == "frozen" else model, tmp_path / "model")
+        assert np.array_equal(
+            xnorm.load_model(tmp_path / "model").predict_proba(counts(1)[0]), model.predict_proba(counts(1)[0])
+        )
+
+
+@pytest.mark.parametrize(
+    "path", sorted(SAVED.glob("format*/*.xnorm")), ids=lambda path: f"{path.parent.name}-{path.stem}"
+)
+def test_models_saved_by_earlier_releases_still_predict_the_same(path):
+    expected = pd.read_csv(path.parent / "expected.tsv", sep="\t", index_col=0).loc[path.stem]
+    new = xnorm.read_cohort(SAVED / "new.tsv")
+    assert_close(xnorm.load_model(path).predict_proba(new), expected, 1e-7)
+
+
+def test_damaged_and_newer_files_are_refused(tmp_path):
+    whole, path = (SAVED / "format1" / "transfer.xnorm").read_bytes(), tmp_path / "model"
+    for damaged in (b"", whole[:-40], whole[:500] + b"\0" * 20 + whole[520:]):
+        path.write_bytes(damaged)
+        with pytest.raises(ValueError, match="is damaged"):
+            xnorm.load_model(path)
+    for header, message in (
+        ({"format": 2}, "Upgrade xnorm"),
+        ({"format": 1, "genes": [], "model": {"estimator": "os"}}, "damaged"),
+    ):
+        with zipfile.ZipFile(path, "w") as bundle:
+            bundle.writestr("model.json", json.dumps(header))
+        with pytest.raises(ValueError, match=message):
+            xnorm.load_model(path)
+
+
+def test_picking_the_best_of_many_on_noise_is_corrected_to_chance():
+    data, rng, raw, fair = cohort(), np.random.default_rng(0), [], []
+    for _ in range(8):
+        guesses = (
+            xnorm.SweepResult.from_predictions(data, "y", rng.choice(["c0", "c1"], 60), method=i) for i in range(15)
+        )
+        result = sum(guesses, xnorm.SweepResult())
+        raw.append(result.scores.balanced_accuracy.max())
+        fair.append(xnorm.corrected_best(result, "method")[1].value)
+    assert np.mean(raw) > 0.58 and np.mean(fair) == pytest.approx(0.5, abs=0.04)
+
+
+@pytest.fixture
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, seed in (("train", 0), ("new", 1)):
+        X, y = study([0.5, 0.5], seed, shift=seed, n=30, prefix=f"={name}")
+        write_table(X.T.rename_axis("gene"), f"{name}.csv")
+        labels = y.map({"a": "<b>007</b>", "b": "=cmd()"}).mask(y.index.isin(y.index[:2]), "rare")
+        write_table(labels.rename("My Label").rename_axis("sample_id").to_frame(), f"{name}_samples.csv")
+    return X, y
+
+
+def test_train_then_predict_a_cohort_and_one_sample(files, capsys):
+    X, y = files
+    assert main(["train", "train.csv", "--samples", "train_samples.csv", "--label", "my label", "-o", "model"]) == 0
+    assert main(["predict", "model", "new.csv", "-o", "calls.tsv"]) == 0
+    calls = pd.read_csv("calls.tsv", sep="\t")
+    assert calls.columns.tolist() == ["sample_id", "predicted", "<b>007</b>", "'=cmd()", "rare"]
+    assert calls.sample_id[0] == "'=new0" and (calls.predicted[y.array == "b"] == "'=cmd()").all()
+    assert "Inferred class mix" in capsys.readouterr().err
+    write_table(X.iloc[[-1]].T.rename_axis("gene"), "one.csv")
+    assert main(["predict", "model", "one.csv", "-o", "calls.tsv"]) == 0
+    assert pd.read_csv("calls.tsv", sep="\t").predicted.tolist() == ["'=cmd()"]
+
+
+def test_commands_name_what_is_wrong_and_lose_nothing(files, capsys):
+    before = Path("train.csv").read_bytes()
+    for arguments, message in [
+        ("train train.csv --samples train_samples.csv --label lable -o model", "Its columns are: 'My Label'"),
+        ("compare train.csv new.csv --samples train_samples.csv --label lable", "Its columns are: 'My Label'"),
+        ("normalize train.csv --method qn -o train.csv", "would be lost"),
+        ("normalize train.csv --method fsqn -o out.tsv", "needs --reference"),
+        ("normalize train.csv --method log -o out.tsv", "already logged"),
+        ("predict train.csv new.csv -o out.tsv", "not an xnorm model"),
+    ]:
+        assert main(arguments.split()) == 1
+        assert message in capsys.readouterr().err
+    assert Path("train.csv").read_bytes() == before and len(list(Path().iterdir())) == 4
+
+
+def test_normalize_toward_a_reference_and_between_batches(files):
+    train, new = xnorm.read_cohort("train.csv", "train_samples.csv"), xnorm.read_cohort("new.csv")
+    assert main(["normalize", "new.csv", "--method", "combat", "--reference", "train.csv", "-o", "out.tsv.gz"]) == 0
+    found = xnorm.read_cohort("out.tsv.gz").expression
+    assert_close(found, xnorm.ComBat().fit(train.expression).transform(new.expression))
+    assert found.index.equals(new.expression.index)
+    assert (
+        main(
+            [
+                "normalize",
+                "train.csv",
+                "--samples",
+                "train_samples.csv",
+                "--method",
+                "limma",
+                "--batch",
+                "my_label",
+                "-o",
+                "out.parquet",
+            ]
+        )
+        == 0
+    )
+    assert_close(
+        xnorm.read_cohort("out.parquet").expression,
+        xnorm.remove_batch_effect(train.expression, train.labels("My Label")),
+    )
+
+
+@pytest.mark.parametrize("labelled", [True, False])
+def test_compare(files, labelled):
+    options = ["--test-samples", "new_samples.csv"] * labelled
+    assert (
+        main(
+            [
+                "compare",
+                "train.csv",
+                "new.csv",
+                "--samples",
+                "train_samples.csv",
+                "--label",
+                "My Label",
+                "--out",
+                "out",
+                *options,
+            ]
+        )
+        == 0
+    )
+    page = Path("out/07_your_data/report.html").read_text(encoding="utf-8")
+    said = Path("out/07_your_data/README.md").read_text(encoding="utf-8")
+    assert "<b>007" not in page and "&lt;b&gt;007" in page
+    assert "Recommended: TransferClassifier" in said and "were left out: rare (2)" in said
+    assert ("Expected balanced accuracy on data like new: 1.00" in said) == labelled
+    assert ("its own accuracy cannot be known" in said) != labelled
+    assert len(pd.read_csv("out/07_your_data/tables/predictions.csv")) == 30
