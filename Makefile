@@ -7,9 +7,8 @@ READY := .venv/.installed
 reports: $(READY)  ## Run every notebook on the bundled data and print the index's path
 	$(BIN)/xnorm report $(ARGS)
 
-test: $(READY)  ## Run the tests, then compare the notebooks with their stored outputs
-	$(BIN)/pytest -q -n 2
-	$(BIN)/pytest -q --nbval --nbval-current-env notebooks
+test: $(READY)  ## Run the tests, and compare the notebooks with their stored outputs
+	$(BIN)/pytest -q -n 2 --dist loadscope --nbval --nbval-current-env notebooks tests xnorm
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -20,8 +19,7 @@ lab: $(READY)
 	$(BIN)/jupyter lab notebooks
 
 notebooks: $(READY)  ## Store fresh outputs in the notebooks: make notebooks ONLY=01
-	TQDM_DISABLE=1 $(BIN)/jupyter nbconvert --execute --inplace --ExecutePreprocessor.record_timing=False \
-		--ClearMetadataPreprocessor.enabled=False notebooks/$(ONLY)*.ipynb
+	TQDM_DISABLE=1 $(BIN)/jupyter nbconvert --execute --inplace --ExecutePreprocessor.record_timing=False notebooks/$(ONLY)*.ipynb
 
 bench: $(READY) .venv-peers/.installed  ## Time xnorm beside its peers
 	$(BIN)/python benchmarks/normalizers.py --peers .venv-peers/bin/python

@@ -13,10 +13,12 @@ time <- function(name, call) {
   while (length(seconds) < 3 && sum(seconds) < 1.5) seconds <- c(seconds, system.time(call())[["elapsed"]])
   cat("\nTIME", name, min(seconds), "\n", sep = "\t")
 }
-time("QN|preprocessCore", function() normalize.quantiles(X))
-time("QN to a target|preprocessCore", function() normalize.quantiles.use.target(X, target))
 time("FSQN|preprocessCore", function() {
   for (g in seq_len(nrow(X))) normalize.quantiles.use.target(by_gene[, g, drop = FALSE], other[, g])
 })
 time("removeBatchEffect|limma", function() removeBatchEffect(X, batch))
-time("ComBat|sva", function() suppressMessages(ComBat(X, batch)))
+if (length(X) < 2e7) {  # these are far behind already at the small size
+  time("QN|preprocessCore", function() normalize.quantiles(X))
+  time("QN to a target|preprocessCore", function() normalize.quantiles.use.target(X, target))
+  time("ComBat|sva", function() suppressMessages(ComBat(X, batch)))
+}

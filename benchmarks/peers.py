@@ -29,9 +29,10 @@ def operations(X: pd.DataFrame, sorting_only: bool) -> dict:
     from sklearn.feature_selection import f_classif
 
     data = scanpy.AnnData(X, obs=pd.DataFrame({"batch": pd.Categorical(batch)}, X.index))
+    if X.size < 2e7:  # far behind already at the small size
+        calls["ComBat|inmoose"] = lambda: pycombat_norm(X.T, batch)
     return calls | {
         "ComBat|scanpy": lambda: scanpy.pp.combat(data, inplace=False),
-        "ComBat|inmoose": lambda: pycombat_norm(X.T, batch),
         "ANOVA|scikit-learn": lambda: f_classif(X, batch),
     }
 

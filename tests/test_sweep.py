@@ -203,3 +203,10 @@ def test_cleaning_counts_each_step():
 def test_a_misspelt_label_lists_the_columns():
     with pytest.raises(ValueError, match=r"no single column 'why'.*'y'"):
         xnorm.sweep(TRAIN, TEST, label="why")
+
+
+def test_row_numbers_are_not_patients_but_equal_ids_are():
+    numbered = [xnorm.Cohort(c.expression.to_numpy(), c.samples.reset_index(drop=True)) for c in (TRAIN, TEST)]
+    assert set(sweep(*numbered).where(test="cohort").scores.n_samples) == {60}
+    with pytest.warns(UserWarning, match="60 sample id.s. of test cohort a are also in the training"):
+        assert set(sweep(test=cohort("a", classes=3, seed=1)).where(test="a").scores.n_samples) == {15}

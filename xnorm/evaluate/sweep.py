@@ -1,8 +1,9 @@
 """The sweep: normalizers x gene thresholds x classifiers x repeats."""
 
 import hashlib
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from xnorm.evaluate.results import LOWEST, Block, SweepResult
 from xnorm.evaluate.running import Job, run_jobs
 from xnorm.evaluate.store import fingerprint
 from xnorm.evaluate.tuning import Outcome, make_plan
+from xnorm.matrix import first_few
 from xnorm.normalize.catalog import needs_of
 from xnorm.select.significance import MIN_STABLE_GENES, anova, stable_genes
 
@@ -135,7 +137,18 @@ def _checked_cohorts(train: Cohort, tests: Any, label: str) -> tuple[Cohort, dic
     labels, genes = train.labels(label), shared_genes(cohorts)
     if labels.nunique() < 2:
         raise ValueError(f"{train.name} needs at least two classes in {label!r}, but has {labels.nunique()}.")
-    return train.subset(labels.notna(), genes), {n: test.subset(genes=genes) for n, test in zip(names, cohorts[1:])}
+    # Cohorts with plain row numbers name their patients after themselves, so those names must differ.
+    renamed = {n: replace(test.subset(genes=genes), name=f"test cohort {n}") for n, test in zip(names, cohorts[1:])}
+    for test in renamed.values():
+        alike = test.samples.index[test.patients.isin(train.patients) & ~test.patients.str.match("TCGA|GTEX")]
+        if len(alike) and not (train.has_column("patient_id") or test.has_column("patient_id")):
+            warnings.warn(
+                f"{len(alike):,} sample id(s) of {test.name} are also in the training cohort: {first_few(alike, 3)}. "
+                "They count as the same patients and are not tested once trained on. If they are different "
+                "people, add a patient_id column.",
+                stacklevel=3,
+            )
+    return train.subset(labels.notna(), genes), renamed
 
 
 @dataclass

@@ -144,7 +144,8 @@ def _text(path: Path, numbers: bool, decimal: str | None, skipped: int) -> Sheet
         try:
             mark = decimal_mark(cells, delimiter, decimal)
             text = parse_numbers(cells, mark)[1].to_numpy(zero_copy_only=False).reshape(-1, width).any(axis=0)
-            if mark == "," or delimiter != ";":  # otherwise 1.234 needs a look at every cell
+            decimals = any(re.fullmatch(r"-?\d*\.(\d\d?|\d{4,})|-?0\.\d+", cell) for cell in body[0])
+            if mark == "," or delimiter != ";" or decimals:  # otherwise 1.234 needs a look at every cell
                 return Sheet(header, read([i for i in range(1, width) if not text[i]], mark), delimiter)
         except ValueError:
             pass  # read it as text, where each cell can be looked at and named

@@ -64,6 +64,8 @@ def run_reports(
         except DeadKernelError:
             failures.append(f"{run.name} failed: its kernel died, which usually means that memory ran out.")
         finally:
+            if (work / "old").exists() and not (out / run.name).exists():
+                (work / "old").rename(out / run.name)
             shutil.rmtree(work)
     return pages.write_index(out), failures
 
