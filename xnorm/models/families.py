@@ -23,6 +23,7 @@ from xnorm.models.learners import ClassificationViaClustering, REPTree, SPegasos
 from xnorm.models.pairs import TopScoringPairs
 from xnorm.models.rules import VFI, DecisionTable, HyperPipes, OneR
 from xnorm.select.information import MDLDiscretizer
+from xnorm.select.significance import anova
 
 
 def classifier_families() -> pd.DataFrame:
@@ -83,7 +84,11 @@ def classifier_families() -> pd.DataFrame:
         ("meta", "discretized tree", make_pipeline(MDLDiscretizer(), cart(criterion="entropy", min_samples_leaf=2))),
         ("meta", "logistic on components", standard(PCA(0.9), logistic())),
         ("meta", "soft vote", standard(ensemble.VotingClassifier(trio, voting="soft"))),
-        ("meta", "tree on selected genes", make_pipeline(SelectPercentile(percentile=30), cart(min_samples_leaf=2))),
+        (
+            "meta",
+            "tree on selected genes",
+            make_pipeline(SelectPercentile(_f_scores, percentile=30), cart(min_samples_leaf=2)),
+        ),
         ("misc", "HyperPipes", HyperPipes()),
         ("misc", "VFI", VFI()),
         ("rules", "DecisionTable", DecisionTable()),
@@ -103,6 +108,10 @@ def classifier_families() -> pd.DataFrame:
         ("trees", "two-level tree", cart(criterion="entropy", max_depth=2)),
     ]
     return pd.DataFrame(table, columns=["family", "name", "estimator"]).set_index("name")
+
+
+def _f_scores(values: Any, y: Any) -> np.ndarray:
+    return anova(values, y).statistic.to_numpy()  # unlike f_classif, silent on constant genes
 
 
 def _not_negative(values: Any) -> np.ndarray:
