@@ -18,7 +18,7 @@ from xnorm.splits import holdout, patient_folds
 
 DEG = [0.001, 0.002, 0.003, 0.004, 0.005, 0.006, 0.007, 0.008, 0.009, 0.01, 0.02, 0.03, 0.05, 0.07, 0.1, 1]
 # Each classifier's target ratio and thresholds. The slow ones gain nothing from more thresholds.
-RUNS = {"SVM": (30, DEG), "LASSO": (20, DEG[::3]), "LR": (10, DEG[::3])} | dict.fromkeys(
+RUNS = {"SVM": (30, DEG), "LASSO": (20, DEG[::5]), "LR": (10, DEG[::3])} | dict.fromkeys(
     ["XGB", "RF", "MLP"], (2, DEG[::12])
 )
 FOLDS = 5

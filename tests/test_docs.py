@@ -24,5 +24,7 @@ def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
 
 
 def test_the_table_of_methods_matches_the_code():
-    rows = re.findall(r"(?m)^\| ([a-z-]+) \| `(.+?)` \| (\w+) \|", (ROOT / "docs/methods.md").read_text(encoding="utf-8"))
+    rows = re.findall(
+        r"(?m)^\| ([a-z-]+) \| `(.+?)` \| (\w+) \|", (ROOT / "docs/methods.md").read_text(encoding="utf-8")
+    )
     assert rows == list(xnorm.method_table()[["python", "needs"]].itertuples())

@@ -13,6 +13,7 @@ from helpers import assert_close, cohort
 
 import xnorm
 from xnorm.io import sheet
+from xnorm.io.write import write_table
 
 X = pd.DataFrame(
     [[1.5, 1234.25, -3.0, 0.0], [2.125, 8.0, np.nan, 1e-5], [7.0, 9.5, 4.0, 6.0]],
@@ -284,3 +285,13 @@ def test_inspect_finds_shared_patients_swaps_twins_and_confounding():
     assert found.tables["near-duplicates"][["sample", "other sample"]].to_numpy().tolist() == [["a10", "a11"]]
     assert "y is confounded with plate (V = 1.00)" in repr(found) and "<b>" not in found._repr_html_()
     assert "share no genes: one has 'g0'" in repr(xnorm.inspect(a, a.expression.add_prefix("ENS")))
+
+
+@pytest.mark.parametrize("name", ["x.tsv", "x.csv.gz", "x.parquet"])
+@pytest.mark.parametrize("genes", [5, 400])  # large matrices take a quicker writer
+def test_a_written_matrix_reads_back_exactly(tmp_path, name, genes):
+    values = cohort(genes=genes).expression.rename(index={"a0": "=a,b"}, columns={"g0": "@g"})
+    values.iloc[1, 1] = np.nan
+    write_table(values.T.rename_axis("gene"), tmp_path / name)
+    assert xnorm.read_cohort(tmp_path / name).expression.equals(values)
+    assert name != "x.tsv" or (tmp_path / name).read_text().count("'") == 2

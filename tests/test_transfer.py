@@ -12,6 +12,7 @@ from helpers import assert_close, cohort, frame
 import xnorm
 from xnorm.cli import main
 from xnorm.io.write import write_table
+from xnorm.models.profile import make_profile
 from xnorm.models.transfer import TransferWarning
 from xnorm.normalize.catalog import METHODS
 
@@ -240,3 +241,11 @@ def test_compare(files, labelled):
     assert ("Expected balanced accuracy on data like new: 1.00" in said) == labelled
     assert ("its own accuracy cannot be known" in said) != labelled
     assert len(pd.read_csv("out/07_your_data/tables/predictions.csv")) == 30
+
+
+def test_a_large_cohort_gets_the_same_leading_programmes():
+    rng = np.random.default_rng(0)
+    scores = rng.normal(size=(1010, 3)) @ rng.normal(size=(3, 1010)) + rng.normal(size=(1010, 1010))
+    codes = np.arange(1010) % 2
+    approximate, exact = make_profile(scores, codes).on(np.arange(1000)), make_profile(scores[:, :1000], codes)
+    assert_close(approximate.factors.T @ approximate.factors, exact.factors.T @ exact.factors, 0.06)

@@ -1,6 +1,8 @@
 """The ``xnorm`` command. Each command imports what it needs, so ``--help`` answers at once."""
 
 import argparse
+import atexit
+import gc
 import sys
 import warnings
 from collections.abc import Sequence
@@ -97,6 +99,11 @@ def _add_reading_options(
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit code."""
     args = build_parser().parse_args(argv)
+    if (
+        argv is None
+    ):  # run as a program: collecting garbage while importing and exiting would take a quarter of its time
+        gc.set_threshold(1_000_000)
+        atexit.register(gc.freeze)
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: print(f"xnorm: note: {message}", file=sys.stderr)

@@ -18,6 +18,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC
 
 from xnorm.models import lasso, network
+from xnorm.models.linear import held_back_by_cost
 
 # Predicted positions among the fold's classes, and samples x classes scores if they were asked for.
 Calls = tuple[np.ndarray, np.ndarray | None]
@@ -46,10 +47,7 @@ class Plain:
     def predict(self, train: np.ndarray, y: np.ndarray, new: np.ndarray, which: list[int], scores: bool) -> list[Calls]:
         """Fit the models numbered in ``which`` on the ``train`` rows, and predict the ``new`` rows."""
         known, unknown = self._rows(train, new)
-        return [_calls(self._model(i).fit(known, y), unknown, scores) for i in which]
-
-    def _model(self, i: int) -> Any:
-        return clone(self.models[i])
+        return [_calls(clone(self.models[i]).fit(known, y), unknown, scores) for i in which]
 
     def _rows(self, train: np.ndarray, new: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return self.features[train], self.features[new]
@@ -92,14 +90,21 @@ class LinearSVM(Gram):
 
     @staticmethod
     def suits(model: Any, varied: set[str]) -> bool:
-        """Take SVC with a linear kernel."""
-        return type(model) is SVC and model.kernel == "linear" and model.decision_function_shape == "ovr"
+        """Take SVC with a linear kernel when only C is tuned."""
+        return type(model) is SVC and model.kernel == "linear" and varied <= {"C"}
 
-    def _model(self, i: int) -> Any:
-        return self.models[i]
-
-    def _rows(self, train: np.ndarray, new: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return self.gram[train].take(train, axis=1), self.gram[new].take(train, axis=1)
+    def predict(self, train: np.ndarray, y: np.ndarray, new: np.ndarray, which: list[int], scores: bool) -> list[Calls]:
+        """Fit each setting, except a larger C after one that constrained nothing."""
+        known, unknown = self.gram[train].take(train, axis=1), self.gram[new].take(train, axis=1)
+        calls: list[Calls] = []
+        fitted = None
+        for model in (self.models[i] for i in which):
+            if fitted is not None and model.C >= fitted.C and not held_back_by_cost(fitted):
+                calls.append(calls[-1])
+            else:
+                fitted = model.fit(known, y)
+                calls.append(_calls(fitted, unknown, scores))
+        return calls
 
 
 class RidgeLogistic(Gram):
@@ -173,7 +178,7 @@ class Ensemble(Plain):
         """Fit once, and predict with the first trees only."""
         known, unknown = self._rows(train, new)
         counts = [self.models[i].n_estimators for i in which]
-        model = self._model(which[np.argmax(counts)]).fit(known, y)
+        model = clone(self.models[which[np.argmax(counts)]]).fit(known, y)
         if isinstance(model, RandomForestClassifier):
             unknown = unknown.astype(np.float32)
             totals = np.cumsum([tree.predict_proba(unknown, check_input=False) for tree in model.estimators_], 0)

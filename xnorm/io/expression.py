@@ -94,9 +94,9 @@ def _numbers(sheet: Sheet, columns: list[int], decimal: str | None) -> tuple[np.
     text = np.zeros(out.shape, bool)
     ready = np.array([pa.types.is_floating(kinds[i]) or pa.types.is_integer(kinds[i]) for i in columns], bool)
     if ready.any():
-        start = 0
+        start, where = 0, slice(None) if ready.all() else ready
         for batch in table.select(np.array(columns)[ready].tolist()).to_batches(max(1, 4_000_000 // len(columns))):
-            out[ready, start : (start := start + len(batch))] = batch.to_tensor(True, row_major=False).to_numpy().T
+            out[where, start : (start := start + len(batch))] = batch.to_tensor(True, row_major=False).to_numpy().T
     if not ready.all():
         cells = pa.chunked_array(
             [part for i in np.array(columns)[~ready].tolist() for part in table.column(i).cast(pa.string()).chunks]

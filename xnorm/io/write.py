@@ -7,9 +7,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
 
 FORMULA_START = r"^(?=[=@\t\r]|[+-].*[A-Za-z(=|])"  # a plain -1 or + is no formula
+LARGE = 10_000  # values
+FLOATS = {"float32", "float64"}
 
 
 @contextmanager
@@ -43,6 +48,9 @@ def write_table(table: pd.DataFrame, path: str | Path, index: bool = True) -> No
         if kind == "parquet":
             table.to_parquet(temporary, index=index)
             return
+        if table.size > LARGE and table.index.nlevels == 1 and index and set(table.dtypes.map(str)) <= FLOATS:
+            _write_matrix(table, temporary, "," if kind == "csv" else "\t")
+            return
         table = table.reset_index(allow_duplicates=True) if index else table.copy(deep=False)
         for i, dtype in enumerate(table.dtypes):
             if not pd.api.types.is_numeric_dtype(dtype):
@@ -50,6 +58,15 @@ def write_table(table: pd.DataFrame, path: str | Path, index: bool = True) -> No
         names = [" ".join(map(str, name)).strip() for name in table] if table.columns.nlevels > 1 else table.columns
         table.columns = _as_text(pd.Series(names))
         table.to_csv(temporary, sep="," if kind == "csv" else "\t", index=False)
+
+
+def _write_matrix(table: pd.DataFrame, path: Path, delimiter: str) -> None:
+    """Write numbers through Arrow, which is many times quicker than pandas but puts all names in quotes."""
+    names = _as_text(pd.Series([table.index.name or "", *map(str, table.columns)])).tolist()
+    columns = [pa.array(_as_text(table.index.to_series().astype(str)), pa.string())]
+    columns += [pa.array(column, from_pandas=True) for column in np.ascontiguousarray(table.to_numpy().T)]
+    with pa.output_stream(path, "gzip" if path.suffix.lower() == ".gz" else None) as stream:
+        pyarrow.csv.write_csv(pa.table(columns, names), stream, pyarrow.csv.WriteOptions(delimiter=delimiter))
 
 
 def _as_text(cells: pd.Series) -> Any:

@@ -111,3 +111,9 @@ class StandardizedSVM(LinearClassifier):
         fits = [SVC(C=self.C, kernel="precomputed", class_weight="balanced").fit(gram, codes == c) for c in targets]
         self.coef_ = np.vstack([svm.dual_coef_ @ standard[svm.support_] for svm in fits]) / scale
         self.intercept_ = np.concatenate([svm.intercept_ for svm in fits]) - self.coef_ @ found.mean[0]
+
+
+def held_back_by_cost(svm: SVC) -> bool:
+    """Tell whether any support vector of a fitted SVM is at its limit. If none is, a larger C changes nothing."""
+    limits = svm.C * np.repeat(svm.class_weight_, svm.n_support_)
+    return bool((abs(svm.dual_coef_) >= limits * (1 - 1e-9)).any())

@@ -18,6 +18,7 @@ from sklearn.svm import SVC
 from xnorm.matrix import Matrix, per_sample
 from xnorm.metrics import confusion, summarize
 from xnorm.models.base import MarginClassifier, two_columns
+from xnorm.models.linear import held_back_by_cost
 from xnorm.splits import patient_folds
 from xnorm.threads import one_blas_thread
 
@@ -151,7 +152,7 @@ class PCASVM(MarginClassifier):
             table = both @ points.T if kernel == "linear" else rbf_kernel(both, points, gamma)
             svm = None
             for i, cost in enumerate(sorted(self.costs)):
-                if svm is None or _at_its_bounds(svm):  # otherwise a larger C changes nothing
+                if svm is None or held_back_by_cost(svm):
                     with config_context(assume_finite=True):
                         svm = _svm("precomputed", cost).fit(table[: len(known)], y)
                         predicted = svm.predict(table[len(known) :])
@@ -177,11 +178,6 @@ def _patients(patients: Any, X: Matrix) -> np.ndarray:
 
 def _svm(kernel: Any, cost: Any) -> SVC:
     return SVC(kernel=kernel, C=cost, class_weight="balanced", max_iter=MAX_ITER)
-
-
-def _at_its_bounds(svm: SVC) -> bool:
-    limits = svm.C * np.repeat(svm.class_weight_, svm.n_support_)
-    return bool((abs(svm.dual_coef_) >= limits * (1 - 1e-9)).any())
 
 
 def _principal_axes(gram: np.ndarray, rows: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:

@@ -7,6 +7,7 @@ on the others. They are cheap, so they are made afresh for whichever genes a new
 from typing import NamedTuple
 
 import numpy as np
+from sklearn.utils.extmath import randomized_svd
 
 from xnorm.moments import moments
 
@@ -77,7 +78,10 @@ def make_profile(scores: np.ndarray, codes: np.ndarray) -> Profile:
     residuals = scores - found.mean[codes]
     residuals /= unit
     count = min(FACTORS, n // 3, scores.shape[1])
-    if n <= scores.shape[1]:
+    if min(scores.shape) > 1000:  # an exact decomposition would take far longer, for no better programmes
+        _, sizes, axes = randomized_svd(residuals, count, n_iter=4, random_state=0)
+        factors = sizes[:, None] * axes
+    elif n <= scores.shape[1]:
         factors = np.linalg.eigh(residuals @ residuals.T)[1][:, n - count :].T @ residuals
     else:
         variances, axes = np.linalg.eigh(residuals.T @ residuals)

@@ -10,6 +10,7 @@ from xnorm.matrix import Matrix, first_few, sample_names
 from xnorm.normalize.base import Normalizer
 from xnorm.normalize.quantile import reference_columns
 from xnorm.scale import LINEAR_SCALES, scale_of
+from xnorm.threads import in_blocks
 
 
 class ReferenceQuantileNormalizer(Normalizer):
@@ -57,10 +58,14 @@ class ReferenceQuantileNormalizer(Normalizer):
             raise ValueError(f"Sample number(s) {first_few(np.flatnonzero(observed == 0))} have no reference gene.")
         mapped = ranking.sort_lines(mapped).values
         out = np.empty(values.shape, values.dtype)
-        for i, k in enumerate(observed):
-            x, y, sample = own[i, :k], mapped[i, :k], values[i]
-            slope = y.std() / x.std() if x[-1] > x[0] else 1.0
-            out[i] = np.interp(sample, x, y) + slope * (sample - np.clip(sample, x[0], x[-1]))
+
+        def work(part: slice) -> None:
+            for i, k in enumerate(observed[part], part.start):
+                x, y, sample = own[i, :k], mapped[i, :k], values[i]
+                slope = y.std() / x.std() if x[-1] > x[0] else 1.0
+                out[i] = np.interp(sample, x, y) + slope * (sample - np.clip(sample, x[0], x[-1]))
+
+        in_blocks(work, *values.shape)
         return out
 
 
