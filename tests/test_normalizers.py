@@ -119,3 +119,12 @@ def test_gene_sets():
     assert xnorm.stable_genes(tests, 0.85, minimum=1).tolist() == ["d"]
     assert xnorm.stable_genes(tests, 0.85, minimum=2).tolist() == ["d", "c"]
     assert_close(xnorm.adjust(tests.p_value, "bonferroni"), [0.004, 0.16, 1, 1, np.nan])
+
+
+def test_cohorts_and_results_can_be_edited_without_touching_their_source(X):
+    before, made = X.copy(), xnorm.Cohort(X)
+    for result in (made.expression, xnorm.Separately(xnorm.Ranks()).fit_transform(X)):
+        result.iloc[0, 0] = -1
+    assert X.equals(before)
+    X.iloc[1, 1] = -1
+    assert made.expression.iloc[1, 1] == before.iloc[1, 1]

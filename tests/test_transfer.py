@@ -248,4 +248,5 @@ def test_a_large_cohort_gets_the_same_leading_programmes():
     scores = rng.normal(size=(1010, 3)) @ rng.normal(size=(3, 1010)) + rng.normal(size=(1010, 1010))
     codes = np.arange(1010) % 2
     approximate, exact = make_profile(scores, codes).on(np.arange(1000)), make_profile(scores[:, :1000], codes)
-    assert_close(approximate.factors.T @ approximate.factors, exact.factors.T @ exact.factors, 0.06)
+    ours, theirs = approximate.factors[:3], exact.factors[-3:]
+    assert_close(ours.T @ ours, theirs.T @ theirs, 0.01)

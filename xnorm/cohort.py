@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from xnorm.matrix import as_values, first_few, per_sample, refuse_repeats
+from xnorm.matrix import as_values, first_few, like, per_sample, refuse_repeats
 from xnorm.scale import LINEAR_SCALES, check_scale, infer_scale
 
 
@@ -35,9 +35,11 @@ class Cohort:
     notes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        X = pd.DataFrame(self.expression, copy=False)
+        X = pd.DataFrame(self.expression)
         refuse_repeats(X.index, "sample", "Give each sample its own id.")
-        self.expression = pd.DataFrame(as_values(X), index=X.index, columns=X.columns, copy=False)
+        values = as_values(X)
+        # A read-only array is a view of X. Keeping X itself lets pandas copy it only if either side is edited.
+        self.expression = like(values, X) if values.flags.writeable else X.copy(deep=False)
         table = pd.DataFrame(index=X.index) if self.samples is None else self.samples
         self.samples = per_sample(table, X, "The sample table")
         self.scale = check_scale(self.scale) if self.scale else infer_scale(self.expression)

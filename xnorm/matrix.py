@@ -91,6 +91,7 @@ def _parse_numbers(X: Matrix, values: np.ndarray) -> np.ndarray:
 
 def like(values: np.ndarray, X: Matrix) -> Matrix:
     """Give ``values`` the row and column names of ``X``, if it has any."""
+    values = values if values.flags.writeable else values.copy(order="K")
     if isinstance(X, pd.DataFrame):
         return pd.DataFrame(values, index=X.index, columns=X.columns, copy=False)
     return values

@@ -7,7 +7,7 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from xnorm.cohort import Cohort, respell, shared_genes
-from xnorm.matrix import Matrix, as_values, group_codes, like, per_sample
+from xnorm.matrix import Matrix, as_values, group_codes, per_sample
 from xnorm.models.base import Classifier
 
 
@@ -79,7 +79,7 @@ class CohortClassifier(Classifier):
 def _as_cohort(X: Any, name: str) -> Cohort:
     if isinstance(X, Cohort):
         return X
-    frame = pd.DataFrame(like(as_values(X), X), copy=False)
+    frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(as_values(X), copy=False)
     return Cohort(frame if frame.index.is_unique else frame.reset_index(drop=True), name=name)
 
 
