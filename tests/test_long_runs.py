@@ -8,8 +8,8 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from zipfile import ZipFile
 
-import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client
@@ -19,8 +19,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import xnorm
-from xnorm.evaluate import running
+from xnorm.evaluate import cells, running
 from xnorm.evaluate.tuning import run_job
+from xnorm.report.notebook import Report
 
 ENVIRONMENT = os.environ | {"PYTHONPATH": str(Path(__file__).parent)}
 CELLS = 16
@@ -52,7 +53,7 @@ def wait_for(condition):
 @pytest.fixture
 def fits(monkeypatch):
     calls = []
-    monkeypatch.setattr(running, "run_job", lambda *job: calls.append(1) or run_job(*job))
+    monkeypatch.setattr(cells, "run_job", lambda *job, **more: calls.append(1) or run_job(*job, **more))
     return calls
 
 
@@ -60,11 +61,11 @@ def test_a_killed_sweep_resumes_while_another_shares_its_store(tmp_path, fits):
     expected, store = sweep(), tmp_path / "store"
     command = [sys.executable, "-c", f"import test_long_runs as t; t.sweep(store={str(store)!r})"]
     runs = [subprocess.Popen(command, env=ENVIRONMENT | {"MARKS": str(tmp_path)}) for _ in range(2)]
-    wait_for(lambda: len(list(store.glob("*/[!.]*.npz"))) >= 3)
+    wait_for(lambda: len(list(store.glob("*/[!.]*.zip"))) >= 3)
     for run in runs:
         run.kill()
         assert run.wait() != 0
-    saved = len(list(store.glob("*/[!.]*.npz")))
+    saved = len(list(store.glob("*/[!.]*.zip")))
     fits.clear()
     pd.testing.assert_frame_equal(sweep(store=store), expected)
     assert 0 < len(fits) == CELLS - saved
@@ -72,7 +73,7 @@ def test_a_killed_sweep_resumes_while_another_shares_its_store(tmp_path, fits):
 
 def test_damaged_entries_are_recomputed(tmp_path, fits):
     expected = sweep(store=tmp_path)
-    first, second, third, other = sorted(tmp_path.glob("*/*.npz"))[:4]
+    first, second, third, other = sorted(tmp_path.glob("*/*.zip"))[:4]
     first.write_bytes(first.read_bytes()[:100])
     second.write_bytes(second.read_bytes()[:700] + b"\7" * 8 + second.read_bytes()[708:])
     third.write_bytes(other.read_bytes())
@@ -90,15 +91,15 @@ def test_changed_data_settings_or_code_never_reuse_a_cell(tmp_path, fits):
 
 
 def test_a_full_disk_stops_the_sweep_and_keeps_what_was_saved(tmp_path, fits, monkeypatch):
-    save = np.savez
+    save = ZipFile.writestr
 
-    def fill_up(path, **arrays):
-        save(path, **arrays)
+    def fill_up(*arguments):
+        save(*arguments)
         if len(fits) > 5:
             raise OSError(errno.ENOSPC, "No space left on device")
 
     with monkeypatch.context() as patch, pytest.raises(OSError, match=r"No space left.*resumes"):
-        patch.setattr(np, "savez", fill_up)
+        patch.setattr(ZipFile, "writestr", fill_up)
         sweep(store=tmp_path)
     assert len(list(tmp_path.glob("*/*"))) == 5
     pd.testing.assert_frame_equal(sweep(store=tmp_path), sweep())
@@ -113,7 +114,7 @@ def test_a_long_sweep_announces_its_size_and_time(capsys):
     assert "661 cells on 1 worker(s): about 02:00" in capsys.readouterr().err
 
 
-def test_a_dask_cluster_gives_the_local_results_even_when_a_worker_dies(tmp_path):
+def test_a_dask_cluster_gives_the_local_results_even_when_a_worker_dies(tmp_path, monkeypatch):
     dask, file, marks = [sys.executable, "-m", "dask"], tmp_path / "scheduler.json", tmp_path / "marks"
     marks.mkdir()
     shared = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0", "--scheduler-file", file]
@@ -127,6 +128,10 @@ def test_a_dask_cluster_gives_the_local_results_even_when_a_worker_dies(tmp_path
             client.wait_for_workers(2, timeout=120)
         address, victim = json.loads(file.read_text())["address"], processes[1]
         pd.testing.assert_frame_equal(sweep(scheduler=address), sweep())
+        with monkeypatch.context() as patch:
+            patch.setenv("XNORM_SCHEDULER", address)
+            found = Report().run_all(lambda word: (word * 2, os.getpid()), {"first": ("a",), "second": ("b",)})
+        assert [word for word, pid in found.values() if pid != os.getpid()] == ["aa", "bb"]
         before = len(list(marks.glob(f"{victim.pid}-*")))
         assert 0 < before < len(list(marks.iterdir())) == CELLS
         with ThreadPoolExecutor() as pool:

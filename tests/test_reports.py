@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 
@@ -57,6 +58,35 @@ def test_a_report_is_whole_and_survives_a_later_failure(toy, capsys):
     assert files == {path.relative_to(out).as_posix(): path.read_bytes() for path in out.rglob("*") if path.is_file()}
 
 
+def test_a_notebooks_own_loop_resumes_until_its_code_parameters_or_data_change(toy):
+    notebook, log = nbformat.read(toy / "01_toy.ipynb", 4), toy / "log"
+    notebook.cells[3].source = """import os
+import pandas as pd
+report = Report()
+X = report.cohort(cohort).expression
+def step(i):
+    assert i < 2 or not os.path.exists("stop")
+    print(i, end="", file=open("log", "a"), flush=True)
+    return X.iat[0, 0] + i + seed
+report.table(pd.Series(report.run_all(step, {i: (i,) for i in range(3)}, n_jobs=1)).to_frame("x"), "x")"""
+
+    def report(value, *options):
+        nbformat.write(notebook, toy / "01_toy.ipynb")
+        (toy / "x.tsv").write_text(f"gene\ta\tb\nTP53\t{value}\t1\nESR1\t2\t3\n")
+        log.write_text("")
+        if main(["report", "--data", "data.yaml", "--out", "out", "-p", "cohort", "x.tsv", *options]) == 0:
+            return log.read_text(), pd.read_csv(toy / "out/01_toy/tables/x.csv").x.tolist()
+
+    (toy / "stop").touch()
+    assert report(5) is None
+    (toy / "stop").unlink()
+    assert report(5) == ("2", [8, 9, 10])
+    assert report(6) == ("012", [9, 10, 11])
+    assert report(5, "-p", "seed", "0") == ("012", [5, 6, 7])
+    notebook.cells[3].source = notebook.cells[3].source.replace("+ seed", "- seed")
+    assert report(5) == ("012", [2, 3, 4])
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -94,7 +124,7 @@ def test_the_data_files_fit_the_notebooks(data):
 def test_committed_notebooks_hold_outputs_for_nbval_to_compare(path):
     cells = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
     assert [cell.execution_count for cell in cells] == list(range(1, len(cells) + 1))
-    assert all(cell.outputs for cell in cells if "report.table(" in cell.source)
+    assert all(cell.outputs for cell in cells if re.search(r"(?m)^report\.table\(", cell.source))
     assert not any(output.get("name") == "stderr" for cell in cells for output in cell.outputs)
 
 

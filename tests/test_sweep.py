@@ -12,7 +12,6 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import SVC
 
 import xnorm
-from xnorm.evaluate import running
 from xnorm.evaluate.shortcuts import Plain
 from xnorm.evaluate.tuning import make_plan, run_job
 from xnorm.metrics import score_all
@@ -79,7 +78,9 @@ def test_patients_never_sit_on_both_sides():
 
 def test_shared_steps_run_once(monkeypatch):
     calls = []
-    monkeypatch.setattr(running, "run_job", lambda *job: calls.append("fit") or run_job(*job))
+    monkeypatch.setattr(
+        "xnorm.evaluate.cells.run_job", lambda *job, **more: calls.append("fit") or run_job(*job, **more)
+    )
     monkeypatch.setattr(xnorm.Ranks, "_fit", lambda *_: calls.append("ranks"))
     ranks = xnorm.Ranks()
     normalizers = {

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from xnorm.evaluate import preparation
 from xnorm.evaluate.results import LOWEST, Block
 from xnorm.evaluate.running import Job
 from xnorm.evaluate.store import fingerprint
-from xnorm.evaluate.tuning import Outcome, make_plan
+from xnorm.evaluate.tuning import Outcome, make_plan, run_job
 from xnorm.normalize.catalog import needs_of
 from xnorm.select.significance import MIN_STABLE_GENES, stable_genes
 
@@ -84,7 +85,8 @@ class Repeat:
                         key = hashlib.sha256(str((data_key, plan_keys[classifier], group)).encode()).hexdigest()
                         slots |= {size - extra.shape[1]: (key, i) for i, size in enumerate(group)}
                         cells = sum(count + extra.shape[1] in group for count in counts)
-                        yield Job(key, classifier, cells, plan, features, y, group)
+                        work = partial(run_job, plan, y=y, sizes=group)
+                        yield Job(key, classifier, cells, work, features, np.s_[:, : group[-1]])
                     for d, (deg, count) in enumerate(zip(grid.deg, counts)):
                         cell = about | {
                             "selector": selector,

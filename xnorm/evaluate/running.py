@@ -1,4 +1,4 @@
-"""Run a sweep's jobs, each distinct one once: from the store, on this machine or on a Dask cluster."""
+"""Run jobs, each distinct one once: from the store, on this machine or on a Dask cluster."""
 
 import itertools
 import os
@@ -6,30 +6,27 @@ import sys
 import time
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from pathlib import Path
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
-import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 from tqdm import tqdm
 
 from xnorm.evaluate.store import Store, code_version
-from xnorm.evaluate.tuning import Outcome, Plan, run_job
 
 LONG_SWEEP = 30  # seconds
 
 
 class Job(NamedTuple):
-    """The arguments of `run_job`, a key that identifies them, and the cells of a classifier that they serve."""
+    """The call ``work(shared[part])``, or ``work(shared)`` without a ``part``."""
 
-    key: str
-    classifier: str
+    key: str  # identifies everything that the result depends on
+    kind: str  # jobs of one kind, such as a classifier's, take about as long per cell
     cells: int
-    plan: Plan
-    X: Any
-    y: np.ndarray
-    sizes: list[int]
+    work: Callable[[Any], Any]
+    shared: Any  # consecutive jobs with the same object send it to each cluster worker once
+    part: Any = None
 
 
 class Progress:
@@ -41,12 +38,12 @@ class Progress:
         self.timed: Counter[str] = Counter()
         self.bar = tqdm(total=self.left.total(), unit="cell", delay=2, leave=False)
 
-    def update(self, classifier: str, cells: int, seconds: float = 0) -> None:
-        """Count finished cells. The estimate comes as soon as every classifier has been timed once."""
-        self.left[classifier] -= cells
+    def update(self, kind: str, cells: int, seconds: float = 0) -> None:
+        """Count finished cells. The estimate comes as soon as every kind has been timed once."""
+        self.left[kind] -= cells
         if seconds:
-            self.seconds[classifier] += seconds
-            self.timed[classifier] += cells
+            self.seconds[kind] += seconds
+            self.timed[kind] += cells
         if not self.announced and all(self.timed[name] for name in +self.left):
             self.announced = True
             total = sum(n * self.seconds[name] / self.timed[name] for name, n in (+self.left).items()) / self.workers
@@ -57,41 +54,46 @@ class Progress:
 
 
 def run_jobs(
-    jobs: Iterable[Job], cells: dict[str, int], n_jobs: int, folder: str | Path | None, scheduler: str | None
-) -> dict[str, list[Outcome]]:
-    """Return every job's outcomes by its key. ``cells`` counts the cells of each classifier."""
-    folder, scheduler = folder or os.environ.get("XNORM_STORE"), scheduler or os.environ.get("XNORM_SCHEDULER")
-    store, progress = Store(folder) if folder else None, Progress(cells)
-    finished: dict[str, list[Outcome]] = {}
+    jobs: Iterable[Job], cells: dict[str, int], n_jobs: int, store: Store | None, scheduler: str | None = None
+) -> dict[str, Any]:
+    """Return every job's result by its key. ``cells`` counts the cells of each kind."""
+    scheduler, progress = scheduler or os.environ.get("XNORM_SCHEDULER"), Progress(cells)
+    finished: dict[str, Any] = {}
 
     def to_do() -> Iterator[Job]:
         for job in jobs:
             if job.key not in finished:
-                finished[job.key] = (store and store.get(job.key)) or []
-                if not finished[job.key]:
+                finished[job.key] = store.get(job.key) if store else None
+                if finished[job.key] is None:
                     yield job
                     continue
-            progress.update(job.classifier, job.cells)
+            progress.update(job.kind, job.cells)
 
     with progress.bar:
         results = _on_cluster(to_do(), scheduler, progress) if scheduler else _locally(to_do(), n_jobs, progress)
-        for (key, classifier, served), outcomes, seconds in results:
-            finished[key] = outcomes
+        for (key, kind, served), result, seconds in results:
+            finished[key] = result
             if store:
-                store.put(key, outcomes)
-            progress.update(classifier, served, seconds)
+                store.put(key, result)
+            progress.update(kind, served, seconds)
     return finished
 
 
-def _run(job: Job, X: np.ndarray) -> tuple[tuple, list[Outcome], float]:
+def _run(about: tuple, work: Callable, shared: Any, part: Any = None) -> tuple[tuple, Any, float]:
     start = time.perf_counter()
-    return job[:3], run_job(job.plan, X[:, : job.sizes[-1]], job.y, job.sizes), time.perf_counter() - start
+    return about, work(_cut(shared, part)), time.perf_counter() - start
+
+
+def _cut(shared: Any, part: Any) -> Any:
+    return shared if part is None else shared[part]
 
 
 def _locally(jobs: Iterator[Job], n_jobs: int, progress: Progress) -> Iterator[tuple]:
+    first = list(itertools.islice(jobs, 2))
+    n_jobs = n_jobs if len(first) > 1 else 1  # a lone job is done sooner than a worker starts
     progress.workers = effective_n_jobs(n_jobs)
     workers = Parallel(n_jobs, return_as="generator_unordered", max_nbytes=None, batch_size=1, pre_dispatch="3*n_jobs")
-    return workers(delayed(_run)(job._replace(X=None), job.X[:, : job.sizes[-1]]) for job in jobs)
+    return workers(delayed(_run)(job[:3], job.work, _cut(job.shared, job.part)) for job in itertools.chain(first, jobs))
 
 
 def _on_cluster(jobs: Iterator[Job], address: str, progress: Progress) -> Iterator[tuple]:
@@ -103,17 +105,17 @@ def _on_cluster(jobs: Iterator[Job], address: str, progress: Progress) -> Iterat
         warnings.filterwarnings("ignore", "Sending large graph")
         if set(client.run(code_version).values()) - {code_version()}:
             raise ValueError(
-                "The workers have other versions of xnorm, numpy, scipy or scikit-learn. Install the same."
+                "The workers have other versions of xnorm, numpy, pandas, scipy or scikit-learn. Install the same."
             )
         progress.workers = max(1, sum(client.nthreads().values()))
 
         def futures() -> Iterator[Any]:
-            for _, group in itertools.groupby(jobs, lambda job: id(job.X)):
-                matrix = None
+            for _, group in itertools.groupby(jobs, lambda job: id(job.shared)):
+                sent = None
                 for job in group:
                     # As a task, a matrix reaches each worker once, and is sent again if its workers die.
-                    matrix = matrix or client.submit(np.asarray, job.X, pure=False)
-                    yield client.submit(_run, job._replace(X=None), matrix, pure=False)
+                    sent = sent or client.submit(_cut, job.shared, None, pure=False)
+                    yield client.submit(partial(_run, job[:3], job.work), sent, job.part, pure=False)
 
         waiting, running, active = futures(), distributed.as_completed(loop=client.loop), 0
         while True:

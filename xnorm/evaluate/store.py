@@ -21,7 +21,7 @@ from xnorm.io.write import replacing
 def code_version() -> str:
     """Identify xnorm's own source, and the versions of the libraries that do its arithmetic."""
     sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
-    versions = [sys.modules[name].__version__ for name in ("numpy", "scipy", "sklearn")]
+    versions = [sys.modules[name].__version__ for name in ("numpy", "pandas", "scipy", "sklearn")]
     return hashlib.sha256(sources + str(versions).encode()).hexdigest()
 
 
@@ -52,7 +52,7 @@ def fingerprint(*things: Any) -> str:
 
 
 class Store:
-    """A folder with one file of arrays for each finished job.
+    """A folder with one file of arrays for each finished job of a sweep.
 
     Files appear whole or not at all, so several runs can share the folder. A damaged file
     fails its checksum and counts as absent.
@@ -61,30 +61,46 @@ class Store:
     def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder)
 
-    def _path(self, key: str) -> Path:
-        return self.folder / key[:2] / f"{key}.npz"
-
-    def get(self, key: str) -> list[Outcome] | None:
-        """Return a job's outcomes, or None if they must be computed."""
+    def get(self, key: str) -> Any:
+        """Return a job's result, or None if it must be computed."""
         try:
             with zipfile.ZipFile(self._path(key)) as bundle:
-                saved = [
-                    np.load(io.BytesIO(bundle.read(f"{name}.npy"))) for name in ("key", "predicted", "scores", "params")
-                ]
+                return self._decode(bundle.read(key))
         except Exception:  # absent or damaged in any way
             return None
-        return list(map(Outcome, saved[1], saved[2], saved[3].tolist())) if saved[0] == key else None
 
-    def put(self, key: str, outcomes: list[Outcome]) -> None:
-        """Save a job's outcomes. A failed job is not saved, since its cause may pass."""
-        if any(outcome.error for outcome in outcomes):
+    def put(self, key: str, result: Any) -> None:
+        """Save a job's result."""
+        if (content := self._encode(result)) is None:
             return
-        predicted, scores, params, _ = map(np.array, zip(*outcomes))
         try:
-            with replacing(self._path(key)) as temporary:
-                np.savez(temporary, key=key, predicted=predicted, scores=scores, params=params)
+            with replacing(self._path(key)) as temporary, zipfile.ZipFile(temporary, "w") as bundle:
+                bundle.writestr(key, content)
         except OSError as error:
             raise OSError(
                 f"Cannot save a finished cell in {self.folder}: {error.strerror}. "
                 "Earlier cells are kept, so the same command resumes once that is fixed."
             ) from None
+
+    def _path(self, key: str) -> Path:
+        return self.folder / key[:2] / f"{key}.zip"
+
+    def _encode(self, outcomes: Any) -> bytes | None:
+        if any(outcome.error for outcome in outcomes):
+            return None  # the cause may pass, so the job is tried again
+        np.savez(buffer := io.BytesIO(), *list(zip(*outcomes))[:3])
+        return buffer.getvalue()
+
+    def _decode(self, content: bytes) -> Any:
+        predicted, scores, params = np.load(io.BytesIO(content)).values()
+        return list(map(Outcome, predicted, scores, params.tolist()))
+
+
+class ObjectStore(Store):
+    """A store for a notebook's own steps. Their results can be any object, so they are pickled."""
+
+    def _encode(self, result: Any) -> bytes:
+        return cloudpickle.dumps(result)
+
+    def _decode(self, content: bytes) -> Any:
+        return pickle.loads(content)

@@ -1,5 +1,6 @@
 """The sweep: normalizers x gene thresholds x classifiers x repeats."""
 
+import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -13,6 +14,7 @@ from xnorm.evaluate import preparation
 from xnorm.evaluate.cells import Grid, Repeat
 from xnorm.evaluate.results import SweepResult
 from xnorm.evaluate.running import run_jobs
+from xnorm.evaluate.store import Store
 from xnorm.matrix import first_few
 from xnorm.select.significance import anova
 
@@ -117,7 +119,8 @@ def sweep(
         for number in range(repeats)
     ]
     cells = dict.fromkeys(grid.classifiers, repeats * len(grid.variants) * len(grid.selectors) * len(grid.deg))
-    outcomes = run_jobs((job for split in splits for job in split.jobs()), cells, n_jobs, store, scheduler)
+    jobs, store = (job for split in splits for job in split.jobs()), store or os.environ.get("XNORM_STORE")
+    outcomes = run_jobs(jobs, cells, n_jobs, Store(store) if store else None, scheduler)
     return SweepResult(block for split in splits for block in split.blocks(outcomes))
 
 

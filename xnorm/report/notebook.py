@@ -1,10 +1,11 @@
-"""What a notebook calls to load its data and to show its tables and figures."""
+"""What a notebook calls to load its data, to run its long loops and to show its tables and figures."""
 
 import hashlib
 import io
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -17,10 +18,12 @@ from matplotlib.figure import Figure
 
 from xnorm.cohort import Cohort
 from xnorm.evaluate.claims import RULE, Claims
+from xnorm.evaluate.running import Job, run_jobs
+from xnorm.evaluate.store import ObjectStore, fingerprint
 from xnorm.io.named import load
 from xnorm.io.write import write_table
 from xnorm.paths import DATA
-from xnorm.report.parameters import OUTPUT_VARIABLE, Source
+from xnorm.report.parameters import OUTPUT_VARIABLE, RUN_VARIABLE, Source
 
 __all__ = ["Claims", "Report", "Source"]
 
@@ -41,6 +44,7 @@ class Report:
         self.folder = Path(folder) if folder else None
         self.stamp = ""
         self.record: dict[str, Any] = {"settings": {}, "data": {}}
+        self._history: list[Any] = []  # the data loaded and the loops run so far
 
     def settings(self, profiles: Mapping[str, dict], profile: str, **overrides: Any) -> SimpleNamespace:
         """Return a profile's settings, replaced by any overrides that are not None."""
@@ -58,10 +62,25 @@ class Report:
         digest = hashlib.sha256(np.ascontiguousarray(cohort.expression).data)
         digest.update(("\t".join(map(str, cohort.expression)) + cohort.samples.to_csv(lineterminator="\n")).encode())
         self.record["data"][cohort.name] = {"sha256": digest.hexdigest(), "shape": cohort.expression.shape}
+        self._history.append((digest.hexdigest(), cohort.name, cohort.scale))
         self._save_record()
         for note in cohort.notes:
             print(f"{cohort.name}: {note}")
         return cohort
+
+    def run_all(self, function: Callable, tasks: Mapping[Any, tuple], n_jobs: int = -1) -> dict[Any, Any]:
+        """Call ``function`` on each task's arguments, and return the results under the tasks' names.
+
+        Under ``xnorm report``, finished tasks are stored and ``--scheduler`` applies, as in `sweep`.
+        A result is reused while the notebook's code, its parameters and the cohorts loaded through
+        `cohort` are the same, so ``function`` must read no other input.
+        """
+        self._history.append(function.__name__)
+        run = os.environ.get(RUN_VARIABLE)
+        keys = {name: fingerprint(run, self._history, repr(name)) for name in tasks}
+        jobs = (Job(keys[name], "task", 1, partial(_call, arguments), function) for name, arguments in tasks.items())
+        found = run_jobs(jobs, {"task": len(tasks)}, n_jobs, ObjectStore(os.environ["XNORM_STORE"]) if run else None)
+        return {name: found[key] for name, key in keys.items()}
 
     def published(self, name: str) -> pd.DataFrame:
         """Read a paper's printed numbers from ``data/published``."""
@@ -107,3 +126,7 @@ class Report:
     def _save_record(self) -> None:
         if self.folder:
             (self.folder / "run.json").write_text(json.dumps(self.record, default=str), encoding="utf-8")
+
+
+def _call(arguments: tuple, function: Callable) -> Any:
+    return function(*arguments)

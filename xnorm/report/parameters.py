@@ -17,6 +17,7 @@ import yaml
 from xnorm.paths import DATA, NOTEBOOKS
 
 OUTPUT_VARIABLE = "XNORM_OUTPUT"  # where the running notebook saves its tables and figures
+RUN_VARIABLE = "XNORM_RUN"  # identifies the running notebook's code and parameters
 
 
 def _locate(name: str, info: pydantic.ValidationInfo) -> str:

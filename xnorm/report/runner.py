@@ -1,5 +1,6 @@
 """Execute notebooks with papermill, and publish each report only once it is whole."""
 
+import hashlib
 import json
 import logging
 import os
@@ -19,7 +20,7 @@ from nbclient.exceptions import DeadKernelError
 
 from xnorm.io.download import cache_folder
 from xnorm.report import pages
-from xnorm.report.parameters import OUTPUT_VARIABLE, Run, declared
+from xnorm.report.parameters import OUTPUT_VARIABLE, RUN_VARIABLE, Run, declared
 
 PACKAGES = [
     "xnorm",
@@ -76,7 +77,10 @@ def _execute(run: Run, folder: Path, settings: dict[str, str]) -> None:
     folder.mkdir()
     logging.getLogger("papermill").setLevel(logging.ERROR)
     start = time.monotonic()
-    with patch.dict(os.environ, settings | {OUTPUT_VARIABLE: str(folder.resolve())}):  # the kernel inherits these
+    code = [cell.source for cell in nbformat.read(run.notebook, 4).cells if cell.cell_type == "code"]
+    identity = hashlib.sha256(json.dumps([code, run.parameters], default=str).encode()).hexdigest()
+    settings = settings | {OUTPUT_VARIABLE: str(folder.resolve()), RUN_VARIABLE: identity}
+    with patch.dict(os.environ, settings):  # the kernel inherits these
         executed = papermill.execute_notebook(
             str(run.notebook),
             None,
