@@ -52,6 +52,7 @@ def test_cohort_z_scores_fail_on_that_mix_and_the_audit_shows_it(model):
     assert flips[0] > 0.1 and flips[1] < 0.03
 
 
+@pytest.mark.filterwarnings("ignore:Do not trust")
 def test_single_samples_work_as_intensities_and_as_log_ratios(model):
     X, y = study([0.3, 0.3, 0.4], 1, shift=1, n=20)
     for values in (X, X - study([0.4, 0.3, 0.3], 5)[0].mean()):
@@ -76,6 +77,13 @@ def test_it_says_when_not_to_trust_it(model):
     X, _ = study([0.4, 0.3, 0.3], 1)
     with pytest.warns(TransferWarning, match="do not vary together"):
         model.predict(X.set_axis(np.roll(X.columns, 1), axis=1))
+
+
+def test_a_lone_log_ratio_sample_is_doubted_by_a_model_of_intensities(model):
+    X, _ = study([0.4, 0.3, 0.3], 1, shift=1)
+    assert model.assess(X.iloc[:1]).trusted and model.assess(X - X.mean()).trusted
+    with pytest.warns(TransferWarning, match="'s0' rank their genes unlike the training samples"):
+        model.predict((X - X.mean()).iloc[:1])
 
 
 def test_several_training_studies_do_not_teach_it_their_batches():

@@ -1,6 +1,7 @@
 """Find the expression matrix in a table: its ids, its values and which way round it lies."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -94,9 +95,14 @@ def _numbers(sheet: Sheet, columns: list[int], decimal: str | None) -> tuple[np.
     text = np.zeros(out.shape, bool)
     ready = np.array([pa.types.is_floating(kinds[i]) or pa.types.is_integer(kinds[i]) for i in columns], bool)
     if ready.any():
-        start, where = 0, slice(None) if ready.all() else ready
-        for batch in table.select(np.array(columns)[ready].tolist()).to_batches(max(1, 4_000_000 // len(columns))):
-            out[where, start : (start := start + len(batch))] = batch.to_tensor(True, row_major=False).to_numpy().T
+        batches = table.select(np.array(columns)[ready].tolist()).to_batches(max(1, 1_000_000 // len(columns)))
+        ends, where = np.cumsum([0, *map(len, batches)]), slice(None) if ready.all() else ready
+
+        def copy(i: int) -> None:
+            out[where, ends[i] : ends[i + 1]] = batches[i].to_tensor(True, row_major=False).to_numpy().T
+
+        with ThreadPoolExecutor(pa.cpu_count()) as pool:
+            list(pool.map(copy, range(len(batches))))
     if not ready.all():
         cells = pa.chunked_array(
             [part for i in np.array(columns)[~ready].tolist() for part in table.column(i).cast(pa.string()).chunks]

@@ -122,7 +122,7 @@ def _text(path: Path, numbers: bool, decimal: str | None, skipped: int) -> Sheet
             return "skip"
 
         kinds = dict.fromkeys(map(str, range(width)), pa.string()) | dict.fromkeys(map(str, floats), pa.float64())
-        block = int(min(max(4e6, 600 * length), 2e8))
+        block = int(min(max(12e6, 600 * length), 2e8))
         table = pyarrow.csv.read_csv(
             pa.input_stream(path, "gzip" if path.suffix.lower() == ".gz" else None),
             pyarrow.csv.ReadOptions(skip_rows=ends[at], column_names=list(kinds), block_size=block),

@@ -21,6 +21,7 @@ SMALLEST_COHORT = 5  # fewer samples are each classified alone
 SMALLEST_CHECKED = 15  # fewer cannot show their co-expression
 FEWEST_GENES = 50
 LEAST_AGREEMENT = 0.3
+LEAST_LIKENESS = 0.4  # a lone sample's correlation with the nearest training class
 CLASS_BLUR = 0.1  # SD added to every class on a new platform, in class coordinates
 POSITION_BLUR = 0.2  # SD of a platform's bias along the classes
 LABEL_NOISE = 0.04  # the share of probability spread evenly, since labels themselves err
@@ -151,10 +152,10 @@ class TransferClassifier(CohortClassifier):
                 f"Sample(s) {first_few(ids[few])} measure fewer than {needed} of the {len(self.genes_):,} training "
                 f"genes, which read {first_few(self.genes_, 3)}. Use the same kind of id, with genes in columns."
             )
-        genes, agreement = seen.mean(axis=0) >= 0.5, np.nan
+        genes, agreement, unlike = seen.mean(axis=0) >= 0.5, np.nan, ids[:0]
         if len(values) < SMALLEST_COHORT or genes.sum() < needed or not np.nanstd(values[:, genes], axis=0).any():
-            chances = np.vstack([self._alone(row[None, own], own) for row, own in zip(values, seen)])
-            mix = chances.mean(axis=0)
+            chances, likeness = map(np.array, zip(*(self._alone(row, own) for row, own in zip(values, seen))))
+            mix, unlike = chances.mean(axis=0), ids[likeness < LEAST_LIKENESS]
         else:
             chances, mix, agreement = self._together(values[:, genes], genes)
         importance = self.profile_.importance()
@@ -166,6 +167,11 @@ class TransferClassifier(CohortClassifier):
         if agreement < LEAST_AGREEMENT:
             doubts.append(
                 f"the informative genes do not vary together as they did in training (agreement {agreement:.2f})"
+            )
+        if len(unlike):
+            doubts.append(
+                f"sample(s) {first_few(unlike)} rank their genes unlike the training samples, as log ratios and "
+                f"intensities do; predict them together with {SMALLEST_CHECKED} or more from the same platform"
             )
         if (flat := np.fmax.reduce(values, axis=1) == np.fmin.reduce(values, axis=1)).any():
             doubts.append(f"sample(s) {first_few(ids[flat])} have one value for every gene")
@@ -179,10 +185,14 @@ class TransferClassifier(CohortClassifier):
         scores = ranking.look_up(ranking.mean_ranks(values.astype(float)), lambda k: ranking.quantile_table(target, k))
         return _filled(scores) / profile.unit
 
-    def _alone(self, values: np.ndarray, genes: np.ndarray) -> np.ndarray:
+    def _alone(self, values: np.ndarray, genes: np.ndarray) -> tuple[np.ndarray, float]:
+        """Return one sample's probabilities, and its correlation with the nearest training class."""
         profile = self.profile_.on(genes)
-        position, doubt = _rough_position(self._standardize(values, profile)[0], profile)
-        return place_alone(position[None], self.centres_, self.scatter_ + doubt)
+        standard = self._standardize(values[None, genes], profile)[0]
+        position, doubt = _rough_position(standard, profile)
+        with np.errstate(invalid="ignore", divide="ignore"):  # a flat sample is reported as such
+            likeness = np.corrcoef(standard * profile.unit, profile.mean + profile.classes * profile.unit)[0, 1:].max()
+        return place_alone(position[None], self.centres_, self.scatter_ + doubt)[0], likeness
 
     def _together(self, values: np.ndarray, genes: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
         profile, n = self.profile_.on(genes), len(values)
