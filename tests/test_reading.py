@@ -13,6 +13,7 @@ from helpers import assert_close, cohort
 
 import xnorm
 from xnorm.io import sheet
+from xnorm.io.tables import read_gene_list
 from xnorm.io.write import write_table
 
 X = pd.DataFrame(
@@ -295,3 +296,25 @@ def test_a_written_matrix_reads_back_exactly(tmp_path, name, genes):
     write_table(values.T.rename_axis("gene"), tmp_path / name)
     assert xnorm.read_cohort(tmp_path / name).expression.equals(values)
     assert name != "x.tsv" or (tmp_path / name).read_text().count("'") == 2
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "ACTB\nNA\nENSG00000111640\n",
+        "\ufeffGene symbol\r\nACTB \r\n\r\nNA\r\nENSG00000111640.15",
+        "# stable genes\nACTB, NA, ENSG00000111640",
+        '"","x"\n"1","ACTB"\n"2","NA"\n"3","ENSG00000111640"\n',
+        ",0\n0,ACTB\n1,NA\n2,ENSG00000111640\n",
+        "gene;\nACTB;\nNA;\nENSG00000111640;\n",
+    ],
+)
+def test_gene_lists_as_people_save_them(tmp_path, typed):
+    (tmp_path / "genes.csv").write_bytes(typed.encode())
+    assert read_gene_list(tmp_path / "genes.csv") == ["ACTB", "NA", "ENSG00000111640"]
+
+
+@pytest.mark.parametrize("header", [True, False])
+def test_a_gene_list_in_excel(tmp_path, header):
+    pd.DataFrame({"gene": ["ACTB", 7157, "GAPDH"]}).to_excel(tmp_path / "genes.xlsx", index=False, header=header)
+    assert read_gene_list(tmp_path / "genes.xlsx") == ["ACTB", "7157", "GAPDH"]

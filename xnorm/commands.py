@@ -29,7 +29,7 @@ def compare(args: Namespace) -> None:
 
 def train(args: Namespace) -> None:
     """Fit a model and save it."""
-    output = _output(args.output, *args.cohorts, args.samples)
+    output = _output(args.output, *args.cohorts, args.samples, args.gene_map)
     model = xnorm.TransferClassifier() if args.method == "transfer" else xnorm.NormalizedLinear(args.method)
     xnorm.save_model(model.fit([_read(source, args) for source in args.cohorts], args.label), output)
     print(f"Wrote {output}: {len(model.genes_):,} genes; classes {', '.join(model.classes_)}")
@@ -41,7 +41,7 @@ def predict(args: Namespace) -> None:
 
     from xnorm.io.write import write_table
 
-    output = _output(args.output, args.model, args.cohort, args.samples, args.calibration)
+    output = _output(args.output, args.model, args.cohort, args.samples, args.calibration, args.gene_map)
     model, cohort = xnorm.load_model(args.model), _read(args.cohort, args)
     if isinstance(model, xnorm.TransferClassifier):
         if args.calibration:
@@ -77,17 +77,18 @@ def methods(args: Namespace) -> None:
 
 def normalize(args: Namespace) -> None:
     """Normalize one cohort: on its own, toward a reference cohort, or between its batches."""
+    from xnorm.io.tables import read_gene_list
     from xnorm.io.write import table_format, write_table
     from xnorm.normalize.catalog import make_normalizer
     from xnorm.normalize.cohorts import normalize_batches, normalize_cohort
 
-    output = _output(args.output, args.cohort, args.reference, args.samples)
+    output = _output(args.output, args.cohort, args.reference, args.samples, args.reference_genes, args.gene_map)
     table_format(output)
     method, cohort = make_normalizer(args.method), _read(args.cohort, args)
     if args.reference_genes:
         if "reference_genes" not in method.get_params():
             raise ValueError(f"{args.method} takes no reference genes.")
-        method.set_params(reference_genes=Path(args.reference_genes).read_text(encoding="utf-8-sig").split())
+        method.set_params(reference_genes=read_gene_list(args.reference_genes))
     if args.batch and args.reference:
         raise ValueError("Give --batch to correct within the cohort or --reference to move it onto another, not both.")
     if args.batch:

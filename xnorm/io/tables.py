@@ -11,11 +11,12 @@ import pyarrow as pa
 from xnorm.cohort import plain, respell
 from xnorm.io.identifiers import match_samples, without_version
 from xnorm.io.numbers import GAPS, decimal_mark, parse_numbers
-from xnorm.io.sheet import naming, open_sheet, without_empty
+from xnorm.io.sheet import EXCEL, clean, naming, open_sheet, text_lines, without_empty
 from xnorm.matrix import first_few, refuse_repeats
 
 UNKNOWN = [gap for gap in GAPS if gap not in ("-", "None")]  # those two can be labels
 SYMBOL_COLUMNS = ("genesymbol", "hugosymbol", "hgncsymbol", "symbol", "genename", "externalgenename", "gene")
+LIST_HEADER = r"(reference|stable|control|hugo|ensembl|entrez)?(gene|probe)?(id|symbol|name)?s?|x|v1|0"
 
 
 def read_table(path: str | Path, columns: Sequence[str] | None = None) -> pd.DataFrame:
@@ -119,6 +120,25 @@ def read_gene_map(path: str | Path) -> pd.Series:
         raise ValueError(f"{Path(path).name} needs two columns, or one named 'symbol'. It has {first_few(table, 20)}.")
     # The header counts as a pair too, since a two-column file often has none.
     return gene_map(*([table.columns[i], *table.iloc[:, i]] for i in (int(symbols == 0), symbols)))
+
+
+def read_gene_list(path: str | Path) -> list[str]:
+    """Read gene ids that are typed one after another, or saved as one column with or without a header."""
+    with naming(Path(path)):
+        if Path(path).suffix.lower() in EXCEL:
+            sheet = without_empty(open_sheet(Path(path)))
+            rows = [sheet.header, *zip(*map(sheet.text, range(len(sheet.header))))]
+        else:
+            with text_lines(Path(path)) as lines:
+                rows = [re.split(r"[\s,;]+", line.replace('"', "")) for line in lines if not line.startswith("#")]
+        rows = [cells for row in rows if (cells := [clean(cell) for cell in row if clean(cell)])]
+        if rows and re.fullmatch(LIST_HEADER, plain("".join(rows[0]))):
+            rows = rows[1:]
+        if len(rows) > 1 and any(all(row[:-1] == [str(i)] for i, row in enumerate(rows, first)) for first in (0, 1)):
+            rows = [row[1:] for row in rows]  # without the row numbers of R or pandas
+        if not rows:
+            raise ValueError("It names no genes.")
+        return without_version(pd.Series([cell for row in rows for cell in row], dtype=str)).tolist()
 
 
 def gene_map(ids: Sequence[str], names: Sequence[str]) -> pd.Series:
