@@ -29,7 +29,7 @@ def calls(cohort: xnorm.Cohort, folder: Path) -> Iterator[tuple]:
         known, other = (counts, counts) if name in ("log", "cpm", "log-cpm", "tmm") else (X, new)
         method = make()
         yield name, lambda m=method, a=known, b=other: m.fit(a).transform(b)
-        if len(X) == 500:
+        if len(X) <= 500:
             method.adapt(other)
             yield f"{name}|one", lambda m=method, b=other.iloc[:1]: m.transform(b)
     for name, score in {"anova": xnorm.anova, "kruskal": xnorm.kruskal, **SELECTORS}.items():
@@ -42,7 +42,7 @@ def calls(cohort: xnorm.Cohort, folder: Path) -> Iterator[tuple]:
     ]
     for model in [*models, xnorm.SubspaceFLD(10), xnorm.PCASVM()]:
         yield type(model).__name__, lambda m=model: m.fit(X, y).predict(new)
-        if len(X) == 500:
+        if len(X) <= 500:
             yield f"{type(model).__name__}|one", lambda m=model, b=new.iloc[:1]: m.predict(b)
     yield "inspect", lambda: xnorm.inspect(cohort, new)
     yield "density plot", lambda: plot.densities({"": {"a": X, "b": new}}).savefig(io.BytesIO())

@@ -48,6 +48,12 @@ def ranks_among(lines: np.ndarray, frozen: Ranked) -> Ranked:
     return Ranked(out, frozen.observed)
 
 
+def by_rank(lines: np.ndarray, table_for: Callable[[int], np.ndarray]) -> np.ndarray:
+    """Rank and `look_up` in one pass. Only the lines with gaps take a second."""
+    values, observed = _run(lines, _RANKS, table_for(lines.shape[1]))[0]
+    return look_up(Ranked(values, np.where(observed < lines.shape[1], observed, 0)), table_for)
+
+
 def look_up(ranked: Ranked, table_for: Callable[[int], np.ndarray]) -> np.ndarray:
     """Replace rank ``r`` in a line of ``k`` values by ``table_for(k)[2 * r]``, in place."""
     ranks, observed = ranked
@@ -77,16 +83,19 @@ def quantile_table(target: np.ndarray, k: int) -> np.ndarray:
     return np.interp(places, np.arange(len(target)), target)
 
 
-def _run(lines: np.ndarray, job: int) -> tuple[Ranked, np.ndarray]:
+def _run(lines: np.ndarray, job: int, table: np.ndarray | None = None) -> tuple[Ranked, np.ndarray]:
+    """Run a job on every line. Lines without gaps get their values from ``table`` in place of ranks."""
+    ranks = half_ranks(lines.shape[1]) - 1
+    tables = (ranks, ranks if table is None else table.astype(float))
     out, observed = np.empty(lines.shape, lines.dtype), np.empty(len(lines), np.int64)
     lines = lines.view()
     lines.flags.writeable = False  # one compiled version then serves both kinds of array
-    totals = in_blocks(lambda part: _rank(lines[part], job, out[part], observed[part]), *lines.shape)
+    totals = in_blocks(lambda part: _rank(lines[part], job, tables, out[part], observed[part]), *lines.shape)
     return Ranked(out, observed), sum(totals[1:], totals[0])
 
 
 @compiled
-def _rank(lines: np.ndarray, job: int, out: np.ndarray, observed: np.ndarray) -> np.ndarray:
+def _rank(lines: np.ndarray, job: int, tables: tuple, out: np.ndarray, observed: np.ndarray) -> np.ndarray:
     n = lines.shape[1]
     total = np.zeros(n if job == _RANKS_AND_SUM else 0)
     bits = min(max(int(np.log2(n)) - 1, 2), 11)
@@ -102,7 +111,7 @@ def _rank(lines: np.ndarray, job: int, out: np.ndarray, observed: np.ndarray) ->
                 for i in range(n):
                     row[i] = ordered[i] if i < k else np.nan
                 continue
-            _write_ranks(ordered[:k], order, row)
+            _write_ranks(ordered[:k], order, tables[int(k == n)], row)
             if job == _RANKS_AND_SUM and k == n:
                 total += ordered
             elif job == _RANKS_AND_SUM and k > 0:
@@ -191,19 +200,14 @@ def _merge_sort(row: np.ndarray, order: np.ndarray, ordered: np.ndarray) -> None
 
 
 @compiled
-def _write_ranks(ordered: np.ndarray, order: np.ndarray, row: np.ndarray) -> None:
-    k, one, start = np.uint64(len(ordered)), np.uint64(1), np.uint64(0)  # unsigned indices skip a check
-    while start < k:
-        stop = start + one
-        if stop == k or ordered[stop] != ordered[start]:
-            row[order[start]] = np.int64(start)
-        else:
-            while stop < k and ordered[stop] == ordered[start]:
-                stop += one
-            rank = np.int64(start + stop - one) / 2
-            for index in order[start:stop]:
-                row[index] = rank
-        start = stop
+def _write_ranks(ordered: np.ndarray, order: np.ndarray, table: np.ndarray, row: np.ndarray) -> None:
+    start = 0  # of the current run of ties
+    for i in range(len(ordered)):
+        if i + 1 == len(ordered) or ordered[i + 1] != ordered[i]:
+            value = row[order[i]] = table[np.uint64(start + i)]  # unsigned indices skip a check
+            for j in range(start, i):
+                row[order[np.uint64(j)]] = value
+            start = i + 1
 
 
 @compiled

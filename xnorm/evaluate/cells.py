@@ -17,6 +17,7 @@ from xnorm.evaluate.store import fingerprint
 from xnorm.evaluate.tuning import Outcome, make_plan, run_job
 from xnorm.normalize.catalog import needs_of
 from xnorm.select.significance import MIN_STABLE_GENES, stable_genes
+from xnorm.threads import in_blocks
 
 
 @dataclass
@@ -128,5 +129,12 @@ class Repeat:
 
 def _features(matrices: Any, order: np.ndarray, extra: np.ndarray) -> np.ndarray:
     """Stack the parts, covariates first and then genes in order, so that every gene set is a prefix."""
-    genes = np.vstack([matrix.to_numpy()[:, order] for matrix in matrices])
-    return np.asfortranarray(np.hstack([extra.astype(genes.dtype), genes]) if extra.size else genes)
+    arrays = [matrix.to_numpy() for matrix in matrices]
+    out = np.empty((len(extra), extra.shape[1] + len(order)), np.result_type(*arrays), order="F")
+    out[:, : extra.shape[1]], genes = extra, out[:, extra.shape[1] :]
+
+    def copy(part: slice) -> None:
+        np.concatenate([array[:, order[part]] for array in arrays], out=genes[:, part])
+
+    in_blocks(copy, len(order), len(out))
+    return out

@@ -174,13 +174,17 @@ class Ensemble(Plain):
         plain = type(model) is RandomForestClassifier or (boosted and not model.num_parallel_tree)
         return plain and varied == {"n_estimators"}
 
+    def grow(self, size: int) -> None:
+        """Lay the data out as trees read them: in single precision, one gene after another."""
+        super().grow(size)
+        self.genes = np.ascontiguousarray(self.features.T, np.float32)
+
     def predict(self, train: np.ndarray, y: np.ndarray, new: np.ndarray, which: list[int], scores: bool) -> list[Calls]:
         """Fit once, and predict with the first trees only."""
-        known, unknown = self._rows(train, new)
+        known, unknown = self.genes.take(train, axis=1).T, self.genes.take(new, axis=1).T
         counts = [self.models[i].n_estimators for i in which]
         model = clone(self.models[which[np.argmax(counts)]]).fit(known, y)
         if isinstance(model, RandomForestClassifier):
-            unknown = unknown.astype(np.float32)
             totals = np.cumsum([tree.predict_proba(unknown, check_input=False) for tree in model.estimators_], 0)
             chances = [totals[count - 1] / count for count in counts]
         else:
@@ -198,6 +202,11 @@ class Network(Plain):
             return network.suits(model)
         last = f"{model.steps[-1][0]}__"
         return len(model) > 1 and network.suits(model[-1]) and all(name.startswith(last) for name in varied)
+
+    def grow(self, size: int) -> None:
+        """Lay the data out as batches read them, one sample after another."""
+        super().grow(size)
+        self.features = np.ascontiguousarray(self.features)
 
     def predict(self, train: np.ndarray, y: np.ndarray, new: np.ndarray, which: list[int], scores: bool) -> list[Calls]:
         """Fit the earlier steps once, and then each network."""

@@ -1,7 +1,8 @@
 """scikit-learn's default neural network, with each Adam step done in one pass.
 
 With thousands of genes, MLPClassifier spends most of its time on temporary copies of the first
-layer. This draws the same random numbers and takes the same steps without them.
+layer. This draws the same random numbers and takes the same steps without them, on blocks of
+genes that stay in the processor's cache.
 """
 
 from typing import Any
@@ -12,6 +13,8 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.utils import check_random_state, shuffle
 
 from xnorm.threads import compiled
+
+BLOCK = 512  # rows of a weight matrix handled together
 
 
 def suits(model: Any) -> bool:
@@ -28,9 +31,9 @@ def fit_predict(model: MLPClassifier, X: np.ndarray, y: np.ndarray, new: np.ndar
     for shape in zip(widths, widths[1:]):  # noqa: RUF007
         bound = np.sqrt(6 / sum(shape))
         layers.append([rng.uniform(-bound, bound, size).astype(X.dtype) for size in (shape, shape[1])])
-    memory = [[np.zeros((2, array.size), X.dtype) for array in layer] for layer in layers]
+    memory = [[np.zeros((2, *array.shape), X.dtype) for array in layer] for layer in layers]
     size, order = min(n, 200 if model.batch_size == "auto" else model.batch_size), np.arange(n)
-    step, best, stale, tiny = 0, np.inf, 0, np.finfo(X.dtype).eps
+    step, best, stale, tiny, alpha = 0, np.inf, 0, np.finfo(X.dtype).eps, X.dtype.type(model.alpha)
     for _ in range(model.max_iter):
         order, loss = shuffle(order, random_state=rng), 0.0
         for rows in np.split(order, range(size, n, size)):
@@ -41,11 +44,13 @@ def fit_predict(model: MLPClassifier, X: np.ndarray, y: np.ndarray, new: np.ndar
             rate = model.learning_rate_init * np.sqrt(1 - model.beta_2**step) / (1 - model.beta_1**step)
             adam = np.array([1 / len(rows), rate, model.beta_1, model.beta_2, model.epsilon], X.dtype)
             for i in reversed(range(len(layers))):
-                (weights, bias), gradients = layers[i], (inputs[i].T @ error, error.sum(axis=0))
-                error = (error @ weights.T) * (inputs[i] > 0) if i else error
-                loss += model.alpha / 2 * np.vdot(weights, weights)
-                for array, gradient, state, alpha in zip((weights, bias), gradients, memory[i], (model.alpha, 0)):
-                    _adam(array.ravel(), gradient.ravel(), state[0], state[1], X.dtype.type(alpha), adam)
+                (weights, bias), ((mean, square), (bias_mean, bias_square)) = layers[i], memory[i]
+                earlier = (error @ weights.T) * (inputs[i] > 0) if i else error
+                for b in _blocks(weights):
+                    loss += alpha / 2 * np.vdot(weights[b], weights[b])
+                    _adam(weights[b], inputs[i][:, b].T @ error, mean[b], square[b], alpha, adam)
+                _adam(bias, error.sum(axis=0), bias_mean, bias_square, 0 * alpha, adam)
+                error = earlier
         stale, best = stale + 1 if loss / n > best - model.tol else 0, min(best, loss / n)
         if stale > model.n_iter_no_change:
             break
@@ -53,10 +58,14 @@ def fit_predict(model: MLPClassifier, X: np.ndarray, y: np.ndarray, new: np.ndar
     return np.hstack([1 - output, output]) if output.shape[1] == 1 else output
 
 
+def _blocks(weights: np.ndarray) -> list[slice]:
+    return [slice(start, start + BLOCK) for start in range(0, len(weights), BLOCK)]
+
+
 def _forward(layers: list, X: np.ndarray) -> list[np.ndarray]:
     values = [X]
     for weights, bias in layers[:-1]:
-        values.append(np.maximum(values[-1] @ weights + bias, 0))
+        values.append(np.maximum(sum(values[-1][:, b] @ weights[b] for b in _blocks(weights)) + bias, 0))
     last = values[-1] @ layers[-1][0] + layers[-1][1]
     return [*values, expit(last) if last.shape[1] == 1 else softmax(last, axis=1)]
 
@@ -65,6 +74,7 @@ def _forward(layers: list, X: np.ndarray) -> list[np.ndarray]:
 def _adam(
     w: np.ndarray, gradient: np.ndarray, mean: np.ndarray, square: np.ndarray, alpha: Any, adam: np.ndarray
 ) -> None:
+    w, gradient, mean, square = w.ravel(), gradient.ravel(), mean.ravel(), square.ravel()
     share, rate, first, second, epsilon = adam
     rest_first, rest_second = np.ones(2, adam.dtype) - adam[2:4]
     for i in range(len(w)):

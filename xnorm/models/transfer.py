@@ -182,7 +182,7 @@ class TransferClassifier(CohortClassifier):
         """Give each sample the distribution that these genes have in training, in the genes' own units."""
         spread = profile.total_sd(self.mix_) * profile.unit
         target = np.sort(profile.mean + spread * ndtri([[0.1], [0.3], [0.5], [0.7], [0.9]]), axis=None)
-        scores = ranking.look_up(ranking.mean_ranks(values.astype(float)), lambda k: ranking.quantile_table(target, k))
+        scores = ranking.by_rank(values.astype(float), lambda k: ranking.quantile_table(target, k))
         return _filled(scores) / profile.unit
 
     def _alone(self, values: np.ndarray, genes: np.ndarray) -> tuple[np.ndarray, float]:

@@ -51,22 +51,22 @@ class ReferenceQuantileNormalizer(Normalizer):
 
     def _apply(self, values: np.ndarray) -> np.ndarray:
         own = values[:, self.columns_]
-        mapped = ranking.look_up(ranking.mean_ranks(own), lambda k: ranking.quantile_table(self.target_, k))
+        mapped = ranking.by_rank(own, lambda k: ranking.quantile_table(self.target_, k))
         # The map is increasing, so sorting both sides keeps them paired.
         own, observed = ranking.sort_lines(own)
         if not observed.all():
             raise ValueError(f"Sample number(s) {first_few(np.flatnonzero(observed == 0))} have no reference gene.")
         mapped = ranking.sort_lines(mapped).values
-        out = np.empty(values.shape, values.dtype)
+        ordered = ranking.sort_lines(values)  # np.interp is many times quicker on sorted values
 
         def work(part: slice) -> None:
             for i, k in enumerate(observed[part], part.start):
-                x, y, sample = own[i, :k], mapped[i, :k], values[i]
+                x, y, sample = own[i, :k], mapped[i, :k], ordered.values[i]
                 slope = y.std() / x.std() if x[-1] > x[0] else 1.0
-                out[i] = np.interp(sample, x, y) + slope * (sample - np.clip(sample, x[0], x[-1]))
+                sample[:] = np.interp(sample, x, y) + slope * (sample - np.clip(sample, x[0], x[-1]))
 
         in_blocks(work, *values.shape)
-        return out
+        return ranking.to_own_quantiles(ranking.mean_ranks(values), ordered)
 
 
 class ControlGeneNormalizer(Normalizer):

@@ -24,6 +24,8 @@ class RankNormalizer(AxisNormalizer):
         return ranking.mean_ranks(lines) if self.frozen_ is None else ranking.ranks_among(lines, self.frozen_)
 
     def _apply(self, values: np.ndarray) -> np.ndarray:
+        if self.frozen_ is None:
+            return self._lines(ranking.by_rank(self._lines(values), self._table))
         return self._lines(ranking.look_up(self._rank(values), self._table))
 
 
