@@ -122,7 +122,8 @@ def test_a_class_unseen_in_training_counts_against_the_model():
 
 @pytest.mark.parametrize("classes", [2, 3])
 @pytest.mark.parametrize("name", ["SVM", "LR", "LASSO", "RF", "XGB", "MLP"])
-def test_each_shortcut_predicts_what_the_plain_path_does(name, classes):
+def test_each_shortcut_predicts_what_the_plain_path_does(name, classes, monkeypatch):
+    monkeypatch.setattr("xnorm.models.network.BLOCK", 64)
     data = cohort(n=90, genes=150, classes=classes, effect=1)
     X, y = data.expression.to_numpy() - 7.5, np.arange(60) % classes
     search = clone(TUNED[name])
