@@ -183,6 +183,8 @@ def test_commands_name_what_is_wrong_and_lose_nothing(files, capsys):
     for arguments, message in [
         ("train train.csv --samples train_samples.csv --label lable -o model", "Its columns are: 'My Label'"),
         ("compare train.csv new.csv --samples train_samples.csv --label lable", "Its columns are: 'My Label'"),
+        ("compare train.csv gone.csv --samples train_samples.csv --label my_label", "error: There is no file"),
+        ("predict no_model new.csv -o calls.xlsx", "must end in .tsv"),
         ("normalize train.csv --method qn -o train.csv", "would be lost"),
         ("normalize train.csv --method fsqn -o out.tsv", "needs --reference"),
         ("normalize train.csv --method log -o out.tsv", "already logged"),
@@ -191,6 +193,12 @@ def test_commands_name_what_is_wrong_and_lose_nothing(files, capsys):
         assert main(arguments.split()) == 1
         assert message in capsys.readouterr().err
     assert Path("train.csv").read_bytes() == before and len(list(Path().iterdir())) == 4
+
+
+def test_inspect_takes_a_sample_table_for_each_cohort(files, capsys):
+    tables = "--samples train_samples.csv --test-samples new_samples.csv"
+    assert main(f"inspect train.csv new.csv {tables} --label my_label".split()) == 0
+    assert capsys.readouterr().out.count("rare: 2") == 2
 
 
 def test_normalize_toward_a_reference_and_between_batches(files):

@@ -25,7 +25,6 @@ def build_parser() -> argparse.ArgumentParser:
         "-p", nargs=2, action="append", default=[], metavar=("NAME", "VALUE"), help="set a notebook parameter"
     )
     report.add_argument("--out", metavar="DIR", help="default: reports/<data>-<profile>")
-
     report.add_argument("--scheduler", metavar="ADDRESS", help="run the sweeps on this Dask scheduler")
     report.add_argument("--store", metavar="DIR", help="where finished cells are kept; default: in the cache")
 
@@ -70,6 +69,7 @@ def build_parser() -> argparse.ArgumentParser:
     inspect.add_argument("cohorts", nargs="+", metavar="COHORT", help="files, folders or cohorts' names")
     inspect.add_argument("--label", metavar="COLUMN", help="the column to be predicted")
     _add_reading_options(inspect)
+    _add_reading_options(inspect, "reading the last cohort", "test-")
 
     fetch = commands.add_parser("fetch", help="download a cohort into the cache")
     fetch.add_argument("name", metavar="NAME", help="GSE2034, TCGA-BRCA, cbioportal:STUDY, xena:HUB/DATASET...")
@@ -99,9 +99,8 @@ def _add_reading_options(
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit code."""
     args = build_parser().parse_args(argv)
-    if (
-        argv is None
-    ):  # run as a program: collecting garbage while importing and exiting would take a quarter of its time
+    # As a program, collecting garbage while importing and exiting would take a quarter of the time.
+    if argv is None:
         gc.set_threshold(1_000_000)
         atexit.register(gc.freeze)
     try:

@@ -24,6 +24,7 @@ def compare(args: Namespace) -> None:
     values |= {"train_options": _options(args), "test_options": _options(args, "test_")}
     for source in args.train:  # fail before a kernel starts
         _read(source, args).column(args.label)
+    xnorm.load(args.test, **_options(args, "test_"))
     _publish([Run(notebook_path("07"), notebook_path("07").stem, values)], Path(args.out))
 
 
@@ -39,9 +40,10 @@ def predict(args: Namespace) -> None:
     """Apply a saved model, and write each sample's class and probabilities."""
     import pandas as pd
 
-    from xnorm.io.write import write_table
+    from xnorm.io.write import table_format, write_table
 
     output = _output(args.output, args.model, args.cohort, args.samples, args.calibration, args.gene_map)
+    table_format(output)
     model, cohort = xnorm.load_model(args.model), _read(args.cohort, args)
     if isinstance(model, xnorm.TransferClassifier):
         if args.calibration:
@@ -58,8 +60,12 @@ def predict(args: Namespace) -> None:
 
 def inspect(args: Namespace) -> None:
     """Print the check of one or more cohorts."""
-    first = xnorm.load(args.cohorts[0], **_options(args))
-    print(xnorm.inspect(first, *args.cohorts[1:], label=args.label))
+    if _options(args, "test_") and len(args.cohorts) < 2:
+        raise ValueError("The --test- options describe a second cohort, but there is only one.")
+    cohorts = [xnorm.load(args.cohorts[0], **_options(args)), *args.cohorts[1:]]
+    if len(cohorts) > 1:
+        cohorts[-1] = xnorm.load(cohorts[-1], **_options(args, "test_"))
+    print(xnorm.inspect(*cohorts, label=args.label))
 
 
 def fetch(args: Namespace) -> None:

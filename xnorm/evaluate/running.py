@@ -11,6 +11,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from joblib import Parallel, delayed, effective_n_jobs
+from numba.core.event import install_timer
 from tqdm import tqdm
 
 from xnorm.evaluate.store import Store, code_version
@@ -80,8 +81,11 @@ def run_jobs(
 
 
 def _run(about: tuple, work: Callable, shared: Any, part: Any = None) -> tuple[tuple, Any, float]:
-    start = time.perf_counter()
-    return about, work(_cut(shared, part)), time.perf_counter() - start
+    """Do a job and time it. Compiling happens only once, so it must not count toward the estimate."""
+    start, compiling = time.perf_counter(), list[float]()
+    with install_timer("numba:compiler_lock", compiling.append):
+        result = work(_cut(shared, part))
+    return about, result, time.perf_counter() - start - sum(compiling)
 
 
 def _cut(shared: Any, part: Any) -> Any:
