@@ -11,6 +11,7 @@ import pandas as pd
 
 from xnorm.cohort import Cohort, plain
 from xnorm.matrix import first_few
+from xnorm.moments import moments
 from xnorm.scale import LINEAR_SCALES
 
 BATCH_COLUMN = re.compile(r"batch|cent(er|re)$|plate|study|sequencer|platform|^(run|lane|lab|site|cohort)$")
@@ -138,13 +139,14 @@ def _fingerprints(cohorts: list[Cohort], genes: pd.Index) -> list[np.ndarray] | 
         return None
     matrices = []
     for cohort in cohorts:
-        values = cohort.expression[genes].to_numpy(np.float32)
-        values = np.ma.masked_invalid(np.log2(np.maximum(values, 0) + 1) if cohort.scale in LINEAR_SCALES else values)
-        matrices.append((values - values.mean(axis=0)).filled(0))
-    spreads = [values.std(axis=0) for values in matrices]
+        values = cohort.expression[genes].to_numpy()
+        matrices.append(np.log2(np.maximum(values, 0) + 1) if cohort.scale in LINEAR_SCALES else values)
+    found = [moments(values) for values in matrices]
+    spreads = [np.sqrt(own.squares[0] / len(values)) for own, values in zip(found, matrices)]
     chosen, prints = np.argsort(-np.prod(spreads, axis=0), kind="stable")[:FINGERPRINT_GENES], []
-    for values, spread in zip(matrices, spreads):
-        scores = np.clip(values[:, chosen] / np.maximum(spread[chosen], 1e-6), -4, 4)
+    for values, own, spread in zip(matrices, found, spreads):
+        scores = (values[:, chosen] - own.mean[0, chosen]) / np.maximum(spread[chosen], 1e-6)
+        scores = np.clip(np.nan_to_num(scores), -4, 4).astype(np.float32)
         scores -= scores.mean(axis=1, keepdims=True)
         prints.append(scores / np.maximum(np.linalg.norm(scores, axis=1, keepdims=True), 1e-12))
     return prints

@@ -13,6 +13,7 @@ from xnorm.matrix import first_few, sample_names
 from xnorm.models.cohorts import CohortClassifier
 from xnorm.models.mixture import place_alone, place_cohort
 from xnorm.models.profile import Profile, make_profile
+from xnorm.moments import moments
 from xnorm.normalize.regression import remove_batch_effect
 from xnorm.normalize.scores import NormalScores
 from xnorm.splits import patient_folds
@@ -153,13 +154,13 @@ class TransferClassifier(CohortClassifier):
                 f"genes, which read {first_few(self.genes_, 3)}. Use the same kind of id, with genes in columns."
             )
         genes, agreement, unlike = seen.mean(axis=0) >= 0.5, np.nan, ids[:0]
-        if len(values) < SMALLEST_COHORT or genes.sum() < needed or not np.nanstd(values[:, genes], axis=0).any():
+        if len(values) < SMALLEST_COHORT or genes.sum() < needed or not moments(values).squares[0, genes].any():
             chances, likeness = map(np.array, zip(*(self._alone(row, own) for row, own in zip(values, seen))))
             mix, unlike = chances.mean(axis=0), ids[likeness < LEAST_LIKENESS]
         else:
-            chances, mix, agreement = self._together(values[:, genes], genes)
+            chances, mix, agreement = self._together(values if genes.all() else values[:, genes], genes)
         importance = self.profile_.importance()
-        coverage, doubts = float(np.mean(seen @ importance) / importance.sum()), []
+        coverage, doubts = float(seen.mean(axis=0) @ importance / importance.sum()), []
         if coverage < 0.25:
             doubts.append(
                 f"the new data measure only {coverage:.0%} of the informative genes; retrain on the shared ones"
@@ -182,8 +183,8 @@ class TransferClassifier(CohortClassifier):
         """Give each sample the distribution that these genes have in training, in the genes' own units."""
         spread = profile.total_sd(self.mix_) * profile.unit
         target = np.sort(profile.mean + spread * ndtri([[0.1], [0.3], [0.5], [0.7], [0.9]]), axis=None)
-        scores = ranking.by_rank(values.astype(float), lambda k: ranking.quantile_table(target, k))
-        return _filled(scores) / profile.unit
+        scores = ranking.by_rank(values.astype(float, copy=False), lambda k: ranking.quantile_table(target, k))
+        return np.divide(_filled(scores), profile.unit, out=scores)
 
     def _alone(self, values: np.ndarray, genes: np.ndarray) -> tuple[np.ndarray, float]:
         """Return one sample's probabilities, and its correlation with the nearest training class."""
@@ -196,9 +197,9 @@ class TransferClassifier(CohortClassifier):
 
     def _together(self, values: np.ndarray, genes: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
         profile, n = self.profile_.on(genes), len(values)
-        standard = self._standardize(values, profile)
-        average = standard.mean(axis=0)
-        centred, expected = standard - average, profile.total_sd(self.mix_) + 0.1
+        centred = self._standardize(values, profile)
+        average, expected = centred.mean(axis=0), profile.total_sd(self.mix_) + 0.1
+        centred -= average
         sd = np.sqrt(np.einsum("ij,ij->j", centred, centred) / (n - 1))
         lively = (profile.within > 0.3) & (sd > 1e-9)
         gain = np.median(sd[lively] / (expected[lively] - 0.1)) if lively.any() else 1.0
