@@ -30,3 +30,13 @@ def cohort(name="a", n=60, genes=80, classes=2, effect=1.5, shift=0.0, seed=0):
 
 def assert_close(found, expected, tolerance=1e-9):
     np.testing.assert_allclose(np.asarray(found, float), np.asarray(expected, float), rtol=0, atol=tolerance)
+
+
+def study(shares, seed, shift=0.0, n=100, prefix="s"):
+    """Simulate a platform with its own shift in every gene; the biology is the same in every study."""
+    biology, rng = np.random.default_rng(0), np.random.default_rng(seed + 1)
+    level, effects = biology.normal(8, 2, 600), biology.normal(size=(3, 600)) * (biology.random((3, 600)) < 0.3)
+    y = np.repeat(np.arange(len(shares)), np.round(n * np.array(shares)).astype(int))
+    programmes = rng.normal(size=(len(y), 4)) @ biology.normal(0, 0.3, (4, 600))
+    X = frame(level + effects[y] + programmes + rng.normal(0, 0.7, (len(y), 600)) + rng.normal(0, shift, 600), prefix)
+    return X, pd.Series(np.array(list("abc"))[y], X.index)
