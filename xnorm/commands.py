@@ -30,7 +30,7 @@ def compare(args: Namespace) -> None:
 
 def train(args: Namespace) -> None:
     """Fit a model and save it."""
-    output = _output(args.output, *args.cohorts, args.samples, args.gene_map)
+    output = _output(args, *args.cohorts)
     model = xnorm.TransferClassifier() if args.method == "transfer" else xnorm.NormalizedLinear(args.method)
     xnorm.save_model(model.fit([_read(source, args) for source in args.cohorts], args.label), output)
     print(f"Wrote {output}: {len(model.genes_):,} genes; classes {', '.join(model.classes_)}")
@@ -42,7 +42,7 @@ def predict(args: Namespace) -> None:
 
     from xnorm.io.write import table_format, write_table
 
-    output = _output(args.output, args.model, args.cohort, args.samples, args.calibration, args.gene_map)
+    output = _output(args, args.model, args.cohort, args.calibration)
     table_format(output)
     model, cohort = xnorm.load_model(args.model), _read(args.cohort, args)
     if isinstance(model, xnorm.TransferClassifier):
@@ -60,11 +60,12 @@ def predict(args: Namespace) -> None:
 
 def inspect(args: Namespace) -> None:
     """Print the check of one or more cohorts."""
-    if _options(args, "test_") and len(args.cohorts) < 2:
+    test_options = _options(args, "test_")
+    if test_options and len(args.cohorts) < 2:
         raise ValueError("The --test- options describe a second cohort, but there is only one.")
     cohorts = [xnorm.load(args.cohorts[0], **_options(args)), *args.cohorts[1:]]
-    if len(cohorts) > 1:
-        cohorts[-1] = xnorm.load(cohorts[-1], **_options(args, "test_"))
+    if test_options:
+        cohorts[-1] = xnorm.load(cohorts[-1], **test_options)
     print(xnorm.inspect(*cohorts, label=args.label))
 
 
@@ -88,7 +89,7 @@ def normalize(args: Namespace) -> None:
     from xnorm.normalize.catalog import make_normalizer
     from xnorm.normalize.cohorts import normalize_batches, normalize_cohort
 
-    output = _output(args.output, args.cohort, args.reference, args.samples, args.reference_genes, args.gene_map)
+    output = _output(args, args.cohort, args.reference, args.reference_genes)
     table_format(output)
     method, cohort = make_normalizer(args.method), _read(args.cohort, args)
     if args.reference_genes:
@@ -129,9 +130,10 @@ def _read(source: str, args: Namespace | None = None) -> Any:
     return cohort
 
 
-def _output(name: str, *inputs: str | None) -> Path:
-    output = Path(name)
-    for source in map(Path, filter(None, inputs)):
+def _output(args: Namespace, *inputs: str | None) -> Path:
+    """Return the output's path, unless it is one of ``inputs`` or a file that the reading options name."""
+    output = Path(args.output)
+    for source in map(Path, filter(None, (*inputs, args.samples, args.gene_map))):
         own = [*source.glob("expression.*"), *source.glob("samples.*")] if source.is_dir() else [source]
         if output.resolve() in [path.resolve() for path in own]:
             raise ValueError(f"{output} is also an input and would be lost. Choose another output name.")

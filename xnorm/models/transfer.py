@@ -153,14 +153,15 @@ class TransferClassifier(CohortClassifier):
                 f"Sample(s) {first_few(ids[few])} measure fewer than {needed} of the {len(self.genes_):,} training "
                 f"genes, which read {first_few(self.genes_, 3)}. Use the same kind of id, with genes in columns."
             )
-        genes, agreement, unlike = seen.mean(axis=0) >= 0.5, np.nan, ids[:0]
+        measured = seen.mean(axis=0)
+        genes, agreement, unlike = measured >= 0.5, np.nan, ids[:0]
         if len(values) < SMALLEST_COHORT or genes.sum() < needed or not moments(values).squares[0, genes].any():
             chances, likeness = map(np.array, zip(*(self._alone(row, own) for row, own in zip(values, seen))))
             mix, unlike = chances.mean(axis=0), ids[likeness < LEAST_LIKENESS]
         else:
             chances, mix, agreement = self._together(values if genes.all() else values[:, genes], genes)
         importance = self.profile_.importance()
-        coverage, doubts = float(seen.mean(axis=0) @ importance / importance.sum()), []
+        coverage, doubts = float(measured @ importance / importance.sum()), []
         if coverage < 0.25:
             doubts.append(
                 f"the new data measure only {coverage:.0%} of the informative genes; retrain on the shared ones"

@@ -50,13 +50,10 @@ class ReferenceQuantileNormalizer(Normalizer):
             raise ValueError(f"target must be 'training' or 'normal', not {self.target!r}.")
 
     def _apply(self, values: np.ndarray) -> np.ndarray:
-        own = values[:, self.columns_]
-        mapped = ranking.by_rank(own, lambda k: ranking.quantile_table(self.target_, k))
-        # The map is increasing, so sorting both sides keeps them paired.
-        own, observed = ranking.sort_lines(own)
+        own, observed = ranking.sort_lines(values[:, self.columns_])
         if not observed.all():
             raise ValueError(f"Sample number(s) {first_few(np.flatnonzero(observed == 0))} have no reference gene.")
-        mapped = ranking.sort_lines(mapped).values
+        mapped = ranking.by_rank(own, lambda k: ranking.quantile_table(self.target_, k))
         ordered = ranking.sort_lines(values)  # np.interp is many times quicker on sorted values
 
         def work(part: slice) -> None:
