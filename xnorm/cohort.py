@@ -1,13 +1,14 @@
 """A cohort of samples, and the cleaning that lines up several cohorts."""
 
-import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from xnorm.labels import as_labels, as_text, plain, respell
 from xnorm.matrix import as_values, first_few, like, per_sample, refuse_repeats
 from xnorm.scale import LINEAR_SCALES, check_scale, infer_scale
 
@@ -26,6 +27,13 @@ class Cohort:
     name : str
     notes : tuple of str
         What the reader dropped or changed.
+
+    Attributes
+    ----------
+    files : tuple of Path
+        The files that the reader opened.
+    scale_stated : bool
+        Whether the scale was given. A stated scale is never second-guessed.
     """
 
     expression: pd.DataFrame
@@ -33,15 +41,19 @@ class Cohort:
     scale: str = ""
     name: str = "cohort"
     notes: tuple[str, ...] = ()
+    files: tuple[Path, ...] = field(default=(), kw_only=True)
+    scale_stated: bool | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         X = pd.DataFrame(self.expression)
         refuse_repeats(X.index, "sample", "Give each sample its own id.")
         values = as_values(X)
-        # A read-only array is a view of X. Keeping X itself lets pandas copy it only if either side is edited.
+        # Under pandas 3, a read-only array is a view of X. Keeping X itself lets pandas copy it only on an edit.
         self.expression = like(values, X) if values.flags.writeable else X.copy(deep=False)
         table = pd.DataFrame(index=X.index) if self.samples is None else self.samples
         self.samples = per_sample(table, X, "The sample table")
+        if self.scale_stated is None:
+            self.scale_stated = bool(self.scale)
         self.scale = check_scale(self.scale) if self.scale else infer_scale(self.expression)
 
     def __len__(self) -> int:
@@ -57,7 +69,7 @@ class Cohort:
         if pd.api.types.is_integer_dtype(self.samples.index):
             ids = self.name + ":" + ids  # row numbers name nobody outside this cohort
         if self.has_column("patient_id"):
-            ids = self.column("patient_id").astype(str).fillna(ids)
+            ids = as_text(self.column("patient_id")).fillna(ids)
         barcode = ids.str.extract(r"^(TCGA[-.]\w\w[-.]\w{4}|GTEX[-.]\w{4,5})(?:[-.]|$)")[0]
         return barcode.str.replace(".", "-").fillna(ids).rename("patient_id")
 
@@ -76,13 +88,10 @@ class Cohort:
     def labels(self, name: str) -> pd.Series:
         """Return a column as text labels, with NaN where unknown.
 
-        Labels that differ only in letter case or spaces get their most common spelling.
+        Placeholders such as "Unknown" and "not reported" are unknown. Labels that differ only in
+        letter case or spaces get their most common spelling.
         """
-        column = self.column(name)
-        if pd.api.types.is_float_dtype(column) and (column.dropna() % 1 == 0).all():
-            column = column.astype("Int64")  # a gap turns 0 and 1 into 0.0 and 1.0
-        text = column.astype(str).str.strip().replace("", np.nan)
-        return respell(text, text.value_counts().index)
+        return as_labels(self.column(name))
 
     def subset(self, samples: Any = None, genes: Any = None) -> Self:
         """Keep some samples and genes, each given as names or as a mask."""
@@ -107,17 +116,6 @@ class Cohort:
             return self
         method = LogCPM(scale="counts") if self.scale == "counts" else Log2(scale="linear")
         return replace(self, expression=method.fit_transform(self.expression), scale="log")
-
-
-def plain(name: Any) -> str:
-    """Reduce a column name or label to what matters when comparing: no case, spaces or underscores."""
-    return "".join(unicodedata.normalize("NFKC", str(name)).casefold().replace("_", " ").split())
-
-
-def respell(labels: pd.Series, spellings: Any) -> pd.Series:
-    """Write each label as the first of ``spellings`` that differs from it only in case or spaces."""
-    preferred = {plain(spelling): spelling for spelling in reversed(list(spellings))}
-    return labels.map({label: preferred.get(plain(label), label) for label in labels.dropna().unique()}).astype(str)
 
 
 def shared_genes(cohorts: Sequence[Cohort]) -> pd.Index:

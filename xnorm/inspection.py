@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from xnorm.cohort import Cohort, plain
+from xnorm.cohort import Cohort
+from xnorm.labels import plain
 from xnorm.matrix import first_few
 from xnorm.moments import moments
 from xnorm.scale import LINEAR_SCALES

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from xnorm.cohort import Cohort, respell
+from xnorm.cohort import Cohort
 from xnorm.evaluate.store import fingerprint
 from xnorm.evaluate.tuning import describe
+from xnorm.labels import respell
 from xnorm.matrix import first_few
 from xnorm.normalize.base import expecting_constant_genes
 from xnorm.normalize.catalog import steps_of

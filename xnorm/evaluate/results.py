@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from xnorm.cohort import Cohort, respell
+from xnorm.cohort import Cohort
+from xnorm.labels import respell
 from xnorm.matrix import first_few, per_sample
 from xnorm.metrics import auc, by_class, confusion, score_all, summarize
 

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from xnorm.cohort import plain
 from xnorm.io.identifiers import gene_likeness
 from xnorm.io.numbers import decimal_mark, parse_numbers
 from xnorm.io.sheet import Sheet, check_size, without_empty
 from xnorm.io.tables import id_column, typed
+from xnorm.labels import plain
 from xnorm.matrix import first_few
 
 SINGLE_PRECISION_ABOVE = 250_000_000  # values; float32 then halves the memory

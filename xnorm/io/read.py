@@ -8,11 +8,12 @@ from typing import Any
 
 import pandas as pd
 
-from xnorm.cohort import Cohort, plain
+from xnorm.cohort import Cohort
 from xnorm.io import archives, cbioportal, gdc, geo, tables
 from xnorm.io.expression import Reading, find_matrix, wide_matrix
 from xnorm.io.identifiers import restore_barcodes, tidy_genes
 from xnorm.io.sheet import EXCEL, SAMPLE_SHEETS, check_size, naming, open_sheet, sheet_names, text_lines
+from xnorm.labels import plain
 from xnorm.matrix import first_few, refuse_repeats
 
 ENDINGS = r"(?i)(\.(gz|tgz|tar|zip|csv|tsv|txt|tab|gct|parquet|h5ad|xls[xm]?|ods))+$"

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from xnorm.cohort import plain, respell
 from xnorm.io.identifiers import match_samples, without_version
 from xnorm.io.numbers import GAPS, decimal_mark, parse_numbers
 from xnorm.io.sheet import EXCEL, clean, naming, open_sheet, text_lines, without_empty
+from xnorm.labels import plain, respell
 from xnorm.matrix import first_few, refuse_repeats
 
 UNKNOWN = [gap for gap in GAPS if gap not in ("-", "None")]  # those two can be labels

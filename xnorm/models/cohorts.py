@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from xnorm.cohort import Cohort, respell, shared_genes
+from xnorm.cohort import Cohort, shared_genes
+from xnorm.labels import respell
 from xnorm.matrix import Matrix, as_values, group_codes, per_sample
 from xnorm.models.base import Classifier
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from xnorm.cohort import plain
+from xnorm.labels import plain
 
 ROMAN = {"0": 0, "I": 1, "II": 2, "III": 3, "IV": 4, "1": 1, "2": 2, "3": 3, "4": 4}
 UNKNOWN = re.compile(r"|x|na|n/a|nan|unknown|notreported|\[.*\]")

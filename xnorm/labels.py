@@ -1,0 +1,82 @@
+"""Labels as text: one spelling for each class, and placeholders as missing values."""
+
+import re
+import unicodedata
+from collections.abc import Hashable, Iterable
+
+import numpy as np
+import pandas as pd
+
+# What clinical tables hold in place of a value. "-", "None" and "Indeterminate" are absent, since they can be results.
+PLACEHOLDER = re.compile(
+    r"""
+    |\?+|\.|-{2,}|\#?n[/.]?a\.?|<na>|nan|null|missing|pending|discrepancy|unk|unknown|unavailable|unspecified
+    |nodata|(data)?not(reported|performed|available|applicable|evaluated|assessed|specified|collected|recorded
+    |provided|tested|done|known|determined|allowedtocollect)
+    """,
+    re.VERBOSE,
+)
+
+
+def plain(name: Hashable) -> str:
+    """Reduce a column name or label to what matters when comparing: no case, spaces or underscores."""
+    text = unicodedata.normalize("NFKC", str(name)).casefold()
+    return "".join(text.replace("_", " ").split())
+
+
+def as_text(column: pd.Series) -> pd.Series:
+    """Return a column as text in which missing values stay missing. pandas 2 alone would write them as "nan"."""
+    return column.astype(str).where(column.notna())
+
+
+def is_placeholder(value: object) -> bool:
+    """Tell whether a cell only says that its value is unknown.
+
+    Examples
+    --------
+    >>> [is_placeholder(cell) for cell in ("Unknown", "[Not Available]", "'--", "-", "Negative")]
+    [True, True, True, False, False]
+    """
+    if not isinstance(value, str):
+        return False
+    bare = plain(value).lstrip("'").strip("[]()")
+    return PLACEHOLDER.fullmatch(bare) is not None
+
+
+def without_placeholders(column: pd.Series) -> pd.Series:
+    """Turn the placeholders in a column into missing values."""
+    placeholders = [value for value in column.dropna().unique() if is_placeholder(value)]
+    if not placeholders:
+        return column
+    return column.mask(column.isin(placeholders))
+
+
+def as_labels(column: pd.Series) -> pd.Series:
+    """Return a column as text labels, with NaN where the label is unknown.
+
+    Labels that differ only in letter case or spaces get their most common spelling.
+
+    Examples
+    --------
+    >>> as_labels(pd.Series([0.0, "0", " Pos", "pos", "pos", "not reported"])).tolist()
+    ['0', '0', 'pos', 'pos', 'pos', nan]
+    """
+    column = without_placeholders(column.astype(object))
+    text = as_text(column.map(_label_text, na_action="ignore"))
+    return respell(text, text.value_counts().index)
+
+
+def respell(labels: pd.Series, spellings: Iterable[Hashable]) -> pd.Series:
+    """Write each label as the first of ``spellings`` that differs from it only in case or spaces."""
+    preferred: dict[str, Hashable] = {}
+    for spelling in spellings:
+        preferred.setdefault(plain(spelling), spelling)
+    replacements = {label: preferred.get(plain(label), label) for label in labels.dropna().unique()}
+    return as_text(labels.map(replacements))
+
+
+def _label_text(value: object) -> str:
+    """Write a label as text. One missing value turns a column of 0 and 1 into 0.0 and 1.0, so those count as equal."""
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    return re.sub(r"^(-?\d+)\.0$", r"\1", str(value).strip())
