@@ -13,10 +13,21 @@ def is_study(folder: Path) -> bool:
     return any(folder.glob("meta_*.txt")) or any(folder.glob("data_clinical*.txt"))
 
 
+def meta_files(folder: Path) -> list[Path]:
+    """Return the files that describe a study's data files."""
+    return sorted(folder.glob("meta_*.txt"))
+
+
+def clinical_files(folder: Path) -> list[Path]:
+    """Return a study's sample file and patient file, where it has them."""
+    paths = [folder / "data_clinical_sample.txt", folder / "data_clinical_patient.txt"]
+    return [path for path in paths if path.exists()]
+
+
 def expression_file(folder: Path, values: str | None) -> Path:
     """Pick a study's expression file: the one named, else the only one, preferring values to z-scores."""
     declared = set()
-    for meta in folder.glob("meta_*.txt"):
+    for meta in meta_files(folder):
         fields = dict(line.partition(":")[::2] for line in meta.read_text(encoding="utf-8-sig").splitlines())
         if fields.get("genetic_alteration_type", "").strip() == "MRNA_EXPRESSION":
             declared.add(Path(fields.get("data_filename", "").strip()).name)
@@ -35,8 +46,7 @@ def expression_file(folder: Path, values: str | None) -> Path:
 
 def clinical_table(folder: Path) -> pd.DataFrame | None:
     """Return the study's sample table as text, with each sample's patient columns joined on."""
-    sample, patient = (folder / f"data_clinical_{kind}.txt" for kind in ("sample", "patient"))
-    tables = [read_table(path) for path in (sample, patient) if path.exists()]
+    tables = [read_table(path) for path in clinical_files(folder)]
     if len(tables) < 2:
         return tables[0] if tables else None
     if not all("PATIENT_ID" in table for table in tables):

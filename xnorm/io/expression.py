@@ -3,6 +3,7 @@
 import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -56,6 +57,7 @@ class Reading:
     annotation: dict[str, list[str]] = field(default_factory=dict)  # other columns beside the genes
     notes: list[str] = field(default_factory=list)
     scale: str = ""
+    files: list[Path] = field(default_factory=list)  # those opened inside a folder
 
 
 def find_matrix(

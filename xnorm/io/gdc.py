@@ -80,13 +80,16 @@ def read_download(folder: Path, sheet_file: Path, values: str | None) -> Reading
             X[row] = one.expression.to_numpy()[0]
     table = sheet.drop(columns=["kind", "path"]).set_index("Sample ID").rename(columns={"Case ID": "patient_id"})
     table.columns = table.columns.str.lower().str.replace(" ", "_")
-    patients = [read_clinical(path) for name, path in sorted(files.items()) if re.search(r"clinical.*\.xml$", name)]
+    clinical_files = [path for name, path in sorted(files.items()) if re.search(r"clinical.*\.xml$", name)]
+    patients = [read_clinical(path) for path in clinical_files]
     if patients:
         clinical = (
             pd.DataFrame(patients, dtype=str).drop_duplicates("bcr_patient_barcode").set_index("bcr_patient_barcode")
         )
         table = table.join(clinical.drop(columns=table.columns, errors="ignore"), on="patient_id")
-    return Reading(pd.DataFrame(X, table.index, genes, copy=False), typed(table), first.annotation, notes)
+    expression = pd.DataFrame(X, table.index, genes, copy=False)
+    opened = [sheet_file, *sheet.path, *clinical_files]
+    return Reading(expression, typed(table), first.annotation, notes, files=opened)
 
 
 def read_clinical(path: Path) -> dict[str, str]:

@@ -54,7 +54,7 @@ def read_cohort(
     Returns
     -------
     Cohort
-        Its ``notes`` say what was dropped or collapsed.
+        Its ``notes`` say what was dropped or collapsed, and its ``files`` are those that were opened.
     """
     path, extra = Path(path).expanduser(), _sample_table(samples)
     with naming(path):
@@ -70,7 +70,20 @@ def read_cohort(
         X = tidy_genes(X.set_axis(table.index), _mapping(gene_map, reading), notes)
         name = re.sub(ENDINGS, "", path.resolve().name)
         name = path.resolve().parent.name if name == "expression" else name
-        return Cohort(X, table.rename_axis(None), scale or reading.scale, name, tuple(notes))
+        files = _opened_files(path, reading, samples, gene_map)
+        return Cohort(X, table.rename_axis(None), scale or reading.scale, name, tuple(notes), files=files)
+
+
+def _opened_files(path: Path, reading: Reading, samples: Any, gene_map: str | Path | None) -> tuple[Path, ...]:
+    """List the files behind a cohort, once each and with links resolved. An archive stands for its contents."""
+    files = [path]
+    if path.is_dir():
+        files = list(reading.files)
+    if isinstance(samples, str | Path):
+        files.append(Path(samples))
+    if gene_map is not None and gene_map not in reading.annotation:
+        files.append(Path(gene_map))
+    return tuple(dict.fromkeys(file.expanduser().resolve() for file in files))
 
 
 def _sample_table(samples: Any) -> pd.DataFrame | None:
@@ -93,7 +106,7 @@ def _mapping(gene_map: str | Path | None, reading: Reading) -> pd.Series | None:
         return None
     if gene_map in reading.annotation:
         return tables.gene_map(reading.expression.columns, reading.annotation[str(gene_map)])
-    return tables.read_gene_map(gene_map)
+    return tables.read_gene_map(Path(gene_map).expanduser())
 
 
 def _read(path: Path, samples: Any, genes_in: str | None, values: str | None, decimal: str | None) -> Reading:
@@ -152,6 +165,7 @@ def _read_folder(folder: Path, samples: Any, genes_in: str | None, values: str |
         with naming(file):
             reading = _joined(_read(file, None, "rows", None, decimal), table)
         reading.scale = "z-scores" if "zscore" in file.name.lower() else ""
+        reading.files = [file, *cbioportal.meta_files(folder), *cbioportal.clinical_files(folder)]
         return reading
     files = sorted(path for path in folder.iterdir() if path.is_file() and not path.name.startswith((".", "~$")))
     if any(gdc.kind_of(path.name) for path in (*files, *folder.glob("*/*"))):
@@ -169,7 +183,9 @@ def _read_folder(folder: Path, samples: Any, genes_in: str | None, values: str |
         )
     table = tables.read_table(sheets[0]) if sheets else None
     with naming(found[0]):
-        return _joined(_read(found[0], table if samples is None else samples, genes_in, values, decimal), table)
+        reading = _joined(_read(found[0], table if samples is None else samples, genes_in, values, decimal), table)
+    reading.files = [*found, *sheets]
+    return reading
 
 
 def _read_gct(path: Path, size_line: str, decimal: str | None) -> Reading:
