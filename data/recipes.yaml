@@ -2,19 +2,22 @@
 #
 # from: portal ids or addresses, joined by sample.   samples, gene_map, values, scale: as in read_cohort.
 # columns: new columns, each from the first source column that exists; labels map to patterns that values contain.
-# require: columns that a sample must have.   labels_from: another cohort, whose sample table is borrowed.
+# keep: for each column, a pattern that a sample's value must contain.   require: columns that a sample must have.
+# Every sample also has the columns barcode (its id) and origin (its entry in from).
 
-# Paper 01
+# Paper 01: the samples with a subtype in TCGA's 2012 paper, which have the class sizes that paper 01 prints.
+# Xena's other column, PAM50Call_RNAseq, holds later calls.
 tcga_brca_microarray:
-  from: [cbioportal:brca_tcga_pub/data_mrna_agilent_microarray.txt]
-  columns: &pam50
-    pam50: {from: [PAM50_SUBTYPE], labels: {Basal: basal, Her2: her2, LumA: luminal a, LumB: luminal b, Normal: normal}}
-  require: [pam50]
-tcga_brca_rnaseq:
-  from: [cbioportal:brca_tcga/data_mrna_seq_v2_rsem.txt]
-  labels_from: cbioportal:brca_tcga_pub/data_mrna_agilent_microarray.txt
-  columns: *pam50
-  require: [pam50]
+  from: [xena:tcga/TCGA.BRCA.sampleMap/AgilentG4502A_07_3]
+  scale: log-ratio
+  <<: &pam50
+    columns:
+      pam50:
+        from: [PAM50_mRNA_nature2012]
+        labels: {Basal: basal, Her2: her2, LumA: luminal a, LumB: luminal b, Normal: normal}
+      patient_id: {from: [_PATIENT]}  # Xena's own patient_id holds only the last four characters
+    require: [pam50]
+tcga_brca_rnaseq: {from: [xena:tcga/TCGA.BRCA.sampleMap/HiSeqV2], scale: log, <<: *pam50}
 
 # Paper 02. Its curated exclusions among GI and PAAD samples are not applied, and its table of
 # 14 tissues was not available, so those that its text does not name are a guess.
@@ -61,16 +64,22 @@ tcga_luad:
       tmb: {from: [TMB_NONSYNONYMOUS]}
     require: [vital_status]
 oncosg_luad: {from: [cbioportal:luad_oncosg_2020/data_mrna_seq_v2_rsem_zscores_ref_all_samples.txt], <<: *survival}
-tcga_skcm: {from: [cbioportal:skcm_tcga_pan_can_atlas_2018/data_mrna_seq_v2_rsem_zscores_ref_all_samples.txt], <<: *survival}
+tcga_skcm:
+  from: [cbioportal:skcm_tcga_pan_can_atlas_2018/data_mrna_seq_v2_rsem_zscores_ref_all_samples.txt]
+  keep: {SAMPLE_TYPE: Metastasis}  # the paper's 173 living and 187 dead patients
+  <<: *survival
 dfci_skcm: {from: [cbioportal:skcm_dfci_2015/data_mrna_seq_rpkm_zscores_ref_all_samples.txt], <<: *survival}
-tcga_gbm: {from: [cbioportal:gbm_tcga_pan_can_atlas_2018/data_mrna_seq_v2_rsem_zscores_ref_all_samples.txt], <<: *survival}
+tcga_gbm:
+  from: [cbioportal:gbm_tcga_pan_can_atlas_2018/data_mrna_seq_v2_rsem_zscores_ref_all_samples.txt]
+  keep: {barcode: ^TCGA-..-....-01}  # the 153 primary tumours; the paper has 151 and does not say which
+  <<: *survival
 cptac_gbm: {from: [cbioportal:gbm_cptac_2021/data_mrna_seq_fpkm_zscores_ref_all_samples.txt], <<: *survival}
 
 # Paper 04: the 22,215 probe sets of GPL96 that are not controls. The names of the ER columns are unverified,
 # except for GSE2034 and GSE7390.
 er_gse2034:
   from: [GSE2034]
-  samples: https://www.ncbi.nlm.nih.gov/geo/query/acc.cgi?acc=GSE2034&targ=self&form=text&view=full  # the series' own table
+  samples: geo:GSE2034/Patient clinical parameters  # a table in the series' family SOFT file
   <<: &er
     symbols: false
     drop_genes: AFFX

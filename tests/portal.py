@@ -1,15 +1,18 @@
 """A loopback server with the portals' layouts, and writers for their file formats. All its data are simulated."""
 
+import contextlib
+import copy
 import gzip
 import hashlib
 import io
 import itertools
 import json
+import socket
 import tarfile
 import threading
 import zipfile
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qs, unquote_plus, urlsplit
 
 import numpy as np
 import pandas as pd
@@ -18,6 +21,7 @@ import yaml
 from xnorm.paths import DATA
 
 PAGE = 7  # the server's own cap on a page of GDC hits
+XHTML_ERROR_PAGE = b'<?xml version="1.0"?>\n<!DOCTYPE html PUBLIC "-//W3C//DTD XHTML 1.0">\n<html>Busy</html>'
 
 
 def series_matrix(X, samples):
@@ -40,6 +44,18 @@ def study(matrices, patients):
     files["data_clinical_sample.txt"] = "#a\tb\n" * 4 + ids.to_csv(sep="\t", index=False)
     files["data_clinical_patient.txt"] = "#a\tb\n" * 4 + patients.to_csv(sep="\t", index_label="PATIENT_ID")
     return files | {"meta_study.txt": "type_of_cancer: brca\n"}
+
+
+def tar(members):
+    """Pack text files, given by path, in their order."""
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w") as archive:
+        for path, text in members.items():
+            content = text.encode()
+            entry = tarfile.TarInfo(path)
+            entry.size = len(content)
+            archive.addfile(entry, io.BytesIO(content))
+    return packed.getvalue()
 
 
 def star_counts(counts):
@@ -66,8 +82,20 @@ class Portal(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.files, self.gdc, self.faults, self.requests = {}, [], {}, []
+        self.connections = []
         self.address, self.rng = f"http://127.0.0.1:{self.server_port}", np.random.default_rng(0)
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
+
+    def process_request(self, request, client_address):
+        self.connections.append(request)
+        super().process_request(request, client_address)
+
+    def server_close(self):
+        """Also hang up on clients, which keep their connections open."""
+        for connection in self.connections:
+            with contextlib.suppress(OSError):
+                connection.shutdown(socket.SHUT_RDWR)
+        super().server_close()
 
     def add(self, address, content):
         content = content.encode() if isinstance(content, str) else content
@@ -79,14 +107,14 @@ class Portal(ThreadingHTTPServer):
         return pd.DataFrame(values.round(3), ids, map(names.format, range(60)))
 
     def add_study(self, name, file, samples, classes):
-        packed = io.BytesIO()
-        with tarfile.open(fileobj=packed, mode="w") as archive:
-            X = self.expression(samples.index, classes)
-            for member, content in study({file: X - X.mean() if "zscores" in file else X}, samples).items():
-                entry = tarfile.TarInfo(f"{name}/{member}")
-                entry.size = len(content)
-                archive.addfile(entry, io.BytesIO(content.encode()))
-        self.add(f"datahub.assets.cbioportal.org/{name}.tar.gz", packed.getvalue())
+        """Serve a study that, like the PanCancer ones, repeats its file names for normal tissue."""
+        X = self.expression(samples.index, classes)
+        if "zscores" in file:
+            X = X - X.mean()
+        normals = study({file: X.iloc[:2] + 1}, samples.iloc[:2])
+        members = {f"{name}/normals/{member}": text for member, text in normals.items()}
+        members |= {f"{name}/{member}": text for member, text in study({file: X}, samples).items()}
+        self.add(f"datahub.assets.cbioportal.org/{name}.tar.gz", tar(members))
 
     def add_series(self, name, key="er", values=("0", "1")):
         series, y = name.partition("-")[0], np.arange(20) % 2
@@ -115,10 +143,13 @@ class Portal(ThreadingHTTPServer):
                 ("miRNA Expression Quantification", f"{patient}.mirbase21.mirnas.quantification.txt", small),
                 ("Clinical Supplement", f"org_clinical.{patient}.xml", clinical),
             ]:
-                case = {
-                    "submitter_id": patient,
-                    "samples": [{"submitter_id": f"{patient}-01A", "sample_type": "Primary Tumor"}],
+                sample = {
+                    "submitter_id": f"{patient}-01A",
+                    "sample_type": "Primary Tumor",
+                    "tissue_type": "Tumor",
+                    "tumor_descriptor": "Primary",
                 }
+                case = {"submitter_id": patient, "samples": [sample]}
                 hit = {
                     "id": f"uuid{len(self.gdc)}",
                     "file_name": name,
@@ -128,25 +159,69 @@ class Portal(ThreadingHTTPServer):
                 self.gdc.append((project, kind, hit))
                 self.add(f"api.gdc.cancer.gov/data/{hit['id']}", content)
 
+    def add_paper_01(self):
+        """Serve 36 tumours with a 2012 subtype, and 4 that have only a later call."""
+        y = np.arange(40) % 3
+        patients = pd.Index([f"TCGA-AA-{i:04}" for i in range(40)])
+        clinical = pd.DataFrame(index=patients + "-01")
+        clinical["PAM50Call_RNAseq"] = "LumA"
+        clinical["PAM50_mRNA_nature2012"] = np.array(["Basal-like", "Luminal A", "Luminal B"])[y]
+        clinical.iloc[36:, 1] = ""
+        clinical["_PATIENT"] = patients
+        clinical["patient_id"] = patients.str[-4:]
+        folder = "tcga.xenahubs.net/download/TCGA.BRCA.sampleMap"
+        self.add(f"{folder}/BRCA_clinicalMatrix", clinical.to_csv(sep="\t", index_label="sampleID"))
+
+        arrays = self.expression(clinical.index, y)
+        arrays -= arrays.mean()
+        rnaseq = self.expression(clinical.index, y)
+        self.add(f"{folder}/AgilentG4502A_07_3.gz", arrays.T.to_csv(sep="\t", index_label="sample"))
+        self.add(f"{folder}/HiSeqV2.gz", rnaseq.T.to_csv(sep="\t", index_label="sample"))
+
+    def add_paper_03(self):
+        """Serve six studies of 30 wanted samples. TCGA's melanoma and glioblastoma have 6 of another type too."""
+        recipes = yaml.safe_load((DATA / "recipes.yaml").read_bytes())
+        sample_codes = {"tcga_skcm": ["06"] * 30 + ["01"] * 6, "tcga_gbm": ["01"] * 30 + ["02"] * 6}
+        sample_types = {"01": "Primary", "02": "Recurrence", "06": "Metastasis"}
+        for site, name in enumerate(["tcga_luad", "oncosg_luad", "tcga_skcm", "dfci_skcm", "tcga_gbm", "cptac_gbm"]):
+            codes = sample_codes.get(name, ["01"] * 30)
+            ids = [f"{name}{i}" for i in range(len(codes))]
+            if name.startswith("tcga"):
+                ids = [f"TCGA-{site:02}-{i:04}-{code}" for i, code in enumerate(codes)]
+            dead = np.arange(len(ids)) % 2
+            table = pd.DataFrame({"AGE": 40 + np.arange(len(ids)), "STAGE": "Stage II"}, ids)
+            table["SAMPLE_TYPE"] = [sample_types[code] for code in codes]
+            if name == "cptac_gbm":
+                table["VITAL_STATUS"] = np.where(dead, "Deceased", "Living")
+            else:
+                table["OS_STATUS"] = np.where(dead, "1:DECEASED", "0:LIVING")
+            study_name, file = recipes[name]["from"][0].removeprefix("cbioportal:").split("/")
+            self.add_study(study_name, file, table, dead)
+
+    def add_gse2034(self):
+        """Serve a series whose ER status is only in the second of its family SOFT file's tables."""
+        accessions = self.add_series("GSE2034", "bone relapses").index
+        clinical = pd.DataFrame({"PID": range(3, 23), "GEO asscession number": accessions})
+        clinical["ER Status"] = ["ER-", "ER+"] * 10
+        lines = [
+            "^SERIES = GSE2034",
+            "!series_table_begin = Data matrix for GSE2034",
+            "ID_REF\tGSM203400\n0_at\t1.5\t",
+            "!series_table_end",
+            "#PID = patient number",
+            "!series_table_begin = Patient clinical parameters header descriptions",
+            clinical.iloc[::-1].to_csv(sep="\t", index=False).strip(),
+            "!series_table_end",
+            "^PLATFORM = GPL96",
+            "!platform_table_begin\nID\tGene Symbol\n0_at\tGENE0\n!platform_table_end\n",
+        ]
+        self.add("ftp.ncbi.nlm.nih.gov/geo/series/GSE2nnn/GSE2034/soft/GSE2034_family.soft.gz", "\n".join(lines))
+
     def add_papers(self):
         """Serve a small simulated version of everything that data/paper.yaml names."""
-        recipes, y = yaml.safe_load((DATA / "recipes.yaml").read_bytes()), np.arange(36) % 3
-        subtypes = pd.DataFrame(
-            {"PAM50_SUBTYPE": np.array(["Basal-like", "Luminal A", "Luminal B"])[y]},
-            [f"TCGA-AA-{i:04}" for i in range(36)],
-        )
-        self.add_study("brca_tcga_pub", "data_mrna_agilent_microarray.txt", subtypes, y)
-        self.add_study("brca_tcga", "data_mrna_seq_v2_rsem.txt", subtypes.set_axis(["OTHER"], axis=1), y)
-        for name in ("tcga_luad", "oncosg_luad", "tcga_skcm", "dfci_skcm", "tcga_gbm", "cptac_gbm"):
-            status = (
-                {"VITAL_STATUS": ["Living", "Deceased"] * 15}
-                if "cptac" in name
-                else {"OS_STATUS": ["0:LIVING", "1:DECEASED"] * 15}
-            )
-            table = pd.DataFrame(
-                status | {"AGE": range(40, 70), "STAGE": "Stage II"}, [f"{name}{i}" for i in range(30)]
-            )
-            self.add_study(*recipes[name]["from"][0].removeprefix("cbioportal:").split("/"), table, np.arange(30) % 2)
+        recipes = yaml.safe_load((DATA / "recipes.yaml").read_bytes())
+        self.add_paper_01()
+        self.add_paper_03()
         for i, part in enumerate(recipes["tcga_tissues"]["from"]):
             ids = [f"TCGA-{i:02}-{j:04}-{'11' if j % 4 == 0 else '01'}A" for j in range(10 if i in (1, 5, 9) else 2)]
             table = self.expression(ids, [i % 15] * len(ids), "ENSG{:011}.1").T.to_csv(
@@ -165,15 +240,7 @@ class Portal(ThreadingHTTPServer):
             {"primary_site": ["Kidney"] * 8 + ["Brain"] * 4, "sample_type.samples": "Primary Tumor"}, X.index
         )
         self.add("gdc.xenahubs.net/download/CPTAC-3.clinical.tsv", sites.to_csv(sep="\t", index_label="sample"))
-        table = (
-            self.add_series("GSE2034", "bone relapses")
-            .set_axis(["ER Status"], axis=1)
-            .replace({"0": "ER-", "1": "ER+"})
-        )
-        soft = "^SERIES = GSE2034\n!series_table_begin = x\n" + table.to_csv(
-            sep="\t", index_label="GEO asscession number"
-        )
-        self.add("www.ncbi.nlm.nih.gov/geo/query/acc.cgi", soft + "!series_table_end\n")
+        self.add_gse2034()
         for name, key in {
             "GSE4922-GPL96": "ER status",
             "GSE7390": "er",
@@ -194,37 +261,77 @@ class Portal(ThreadingHTTPServer):
 
 
 class Handler(BaseHTTPRequestHandler):
+    """Answers one connection. A fault is a status, or names joined by +, such as "compressed+cut"."""
+
+    protocol_version = "HTTP/1.1"  # keeps the connection open
+    disable_nagle_algorithm = True
+
     def do_GET(self):
-        url, server = urlsplit(self.path), self.server
-        address, query = url.path[1:], parse_qs(url.query)
-        server.requests.append(address)
-        fault = server.faults[address].pop(0) if server.faults.get(address) else None
-        body = server.files.get(address)
+        url = urlsplit(self.path)
+        address = unquote_plus(url.path[1:])  # as on S3, a bare + is a space
+        self.server.requests.append(address)
+        fault = ""
+        if self.server.faults.get(address):
+            fault = self.server.faults[address].pop(0)
+
+        body = self.body(address, parse_qs(url.query))
+        if isinstance(fault, int):
+            self.reply(fault, b'{"message": "No entry"}')
+        elif body is None:
+            self.reply(404, b'{"message": "No entry"}')
+        elif fault == "drop":
+            self.close_connection = True
+        elif fault == "proxy error":
+            self.reply(400, b"Not JSON, whatever the header says")
+        else:
+            self.reply(200, body, fault.split("+"))
+
+    def body(self, address, query):
         if address == "api.gdc.cancer.gov/files":
-            wanted = {
-                rule["content"]["field"]: rule["content"]["value"][0]
-                for rule in json.loads(query["filters"][0])["content"]
+            return self.gdc_page(query)
+        if address.endswith("/"):
+            return " ".join(name for name in self.server.files if name.startswith(address)).encode() or None
+        return self.server.files.get(address)
+
+    def gdc_page(self, query):
+        """List one page of files. As at the GDC, a sample has only the fields that were asked for."""
+        rules = [rule["content"] for rule in json.loads(query["filters"][0])["content"]]
+        values = {rule["field"]: rule["value"][0] for rule in rules}
+        wanted = (values["cases.project.project_id"], values["data_type"])
+        hits = [hit for project, kind, hit in self.server.gdc if (project, kind) == wanted]
+
+        start = int(query["from"][0])
+        page = copy.deepcopy(hits[start : start + PAGE])
+        fields = query["fields"][0].split(",")
+        for hit in page:
+            samples = hit["cases"][0]["samples"]
+            samples[0] = {key: value for key, value in samples[0].items() if f"cases.samples.{key}" in fields}
+        return json.dumps({"data": {"hits": page, "pagination": {"total": len(hits)}}}).encode()
+
+    def reply(self, status, body, faults=()):
+        for fault in faults:
+            if fault == "compressed":
+                body = gzip.compress(body)
+            damaged = {
+                "html": b"<html>Busy</html>",
+                "xhtml": XHTML_ERROR_PAGE,
+                "other json": b'{"message": "Down for maintenance"}',
+                "empty": b"",
+                "corrupt": body + b"0",
+                "short": body[: len(body) // 2],  # with a Content-Length that agrees
             }
-            hits = [
-                hit
-                for project, kind, hit in server.gdc
-                if (project, kind) == (wanted["cases.project.project_id"], wanted["data_type"])
-            ]
-            body = json.dumps(
-                {"data": {"hits": hits[int(query["from"][0]) :][:PAGE], "pagination": {"total": len(hits)}}}
-            ).encode()
-        elif address.endswith("/"):
-            body = " ".join(name for name in server.files if name.startswith(address)).encode() or None
-        status = fault if isinstance(fault, int) else 404 if body is None else 200
-        body = body if status == 200 else b'{"message": "No entry"}'
-        body = {"html": b"<html>Busy</html>", "corrupt": body + b"0", "short gzip": body[:-9]}.get(fault, body)
+            body = damaged.get(fault, body)
+
         self.send_response(status)
         self.send_header("Content-Type", "application/octet-stream" if status == 200 else "application/json")
         self.send_header("Content-Length", str(len(body)))
-        if fault == "encoded":
+        if "encoded" in faults or "compressed" in faults:
             self.send_header("Content-Encoding", "gzip")
         self.end_headers()
-        self.wfile.write(body[: len(body) // 2] if fault == "cut" else body)
+        if "cut" in faults:
+            body = body[: len(body) // 2]
+            self.close_connection = True
+        self.wfile.write(body)
 
     def log_message(self, *_):
         pass

@@ -3,6 +3,7 @@
 import re
 import shutil
 import tarfile
+import tempfile
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,29 +13,53 @@ ENDINGS = (".tar.gz", ".tgz", ".tar", ".zip")
 MAX_BYTES = 50_000_000_000
 # Large files of a cBioPortal study that hold no expression, and files that every GDC download repeats.
 UNUSED = re.compile(
-    r"\.|annotations\.txt|data_(?!clinical|mrna|expr|rna|RNA)(mutation|methyl|cna|log2|linear|sv|rppa|protein|phospho)"
+    r"\.|annotations\.txt|MANIFEST\.txt"
+    r"|data_(?!clinical|mrna|expr|rna|RNA)(mutation|methyl|cna|log2|linear|sv|rppa|protein|phospho)"
 )
+# Files that mark their folder as a cBioPortal study or a cohort folder.
+COHORT_MARKS = re.compile(r"meta_.*\.txt$|data_clinical.*\.txt$|(?i:expression)\.")
+
+Location = tuple[str, ...]  # a member's folders inside the archive, then its name
 
 
 def unpack(archive: Path, folder: Path) -> None:
     """Copy an archive's regular files straight into ``folder``.
 
     Only the last part of each name is used and links are skipped, so nothing can land elsewhere.
+    The subfolders of a study or cohort folder are left out: a study's ``normals/`` repeats its file names.
     """
-    total = 0
-    try:
-        for name, size, content in _members(archive):
-            name, total = re.split(r"[/\\:]", name)[-1], total + size
-            if total > MAX_BYTES:
-                raise ValueError(f"It unpacks to more than {MAX_BYTES / 1e9:.0f} GB.")
-            if not name or UNUSED.match(name):
+    # A subfolder may come before its study's own files, so choose only once every name is known.
+    with tempfile.TemporaryDirectory(dir=folder) as staging:
+        copies = _copy_members(archive, Path(staging))
+        cohort_folders = {location[:-1] for location in copies if COHORT_MARKS.match(location[-1])}
+        for location, copy in copies.items():
+            outer_folders = {location[:depth] for depth in range(len(location) - 1)}
+            if outer_folders & cohort_folders:
                 continue
-            if (folder / name).exists() and name.startswith(("data_", "expression", "samples")):
-                raise ValueError(f"It holds {name} twice. Unpack it, and read one of its folders.")
-            with open(folder / name, "wb") as file:
+            target = folder / location[-1]
+            if target.exists():
+                raise ValueError(f"It holds {target.name} twice. Unpack it, and read one of its folders.")
+            copy.replace(target)
+
+
+def _copy_members(archive: Path, staging: Path) -> dict[Location, Path]:
+    """Copy each useful member to a numbered file, reading the archive once."""
+    copies = {}
+    total_bytes = 0
+    try:
+        for number, (name, size, content) in enumerate(_members(archive)):
+            total_bytes += size
+            if total_bytes > MAX_BYTES:
+                raise ValueError(f"It unpacks to more than {MAX_BYTES / 1e9:.0f} GB.")
+            location = tuple(re.split(r"[/\\:]", name.removeprefix("./")))
+            if not location[-1] or UNUSED.match(location[-1]):
+                continue
+            copies[location] = staging / str(number)
+            with open(copies[location], "wb") as file:
                 shutil.copyfileobj(content, file)
     except (tarfile.TarError, zipfile.BadZipFile) as error:
         raise ValueError(f"The archive is truncated or damaged ({error}). Download it again.") from None
+    return copies
 
 
 def _members(archive: Path) -> Iterator[tuple[str, int, IO[bytes] | Any]]:
