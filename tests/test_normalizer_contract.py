@@ -16,6 +16,7 @@ import xnorm
 from xnorm import ranking
 from xnorm.normalize.base import GeneWarning
 from xnorm.normalize.catalog import METHODS, make_normalizer
+from xnorm.normalize.counts import LinearNormalizer
 
 pytestmark = pytest.mark.filterwarnings("ignore::xnorm.normalize.base.GeneWarning")
 every_method = pytest.mark.parametrize("name", METHODS)
@@ -36,7 +37,7 @@ def expected_failures(normalizer):
 def for_checks(name):
     """State a scale, since the checks' random numbers look like none in particular."""
     method = make_normalizer(name)
-    scale = "log" if name in ("tdm", "nicg") else "linear"
+    scale = "linear" if isinstance(method, LinearNormalizer) else "log"
     return method.set_params(**{option: scale for option in ("scale", "new_scale") if option in method.get_params()})
 
 
@@ -48,15 +49,21 @@ def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
 
+def for_counts(name):
+    """Make a method that takes the counts of `data`, by telling those that need logs that they are logs."""
+    method = make_normalizer(name)
+    return method.set_params(scale="log") if name.startswith(("combat", "limma", "ruv")) else method
+
+
 def data(seed=0, gaps=False):
-    """Counts with ties, which every method accepts."""
+    """Counts with ties."""
     rng = np.random.default_rng(seed)
     train, new = (frame(rng.poisson(rng.gamma(2, 20, 30), (n, 30)) + 1.0) for n in (12, 9))
     return (train, new.mask(rng.random(new.shape) < 0.05)) if gaps else (train, new)
 
 
 def apply(name, train, new):
-    return make_normalizer(name).fit(train).transform(new)
+    return for_counts(name).fit(train).transform(new)
 
 
 @every_method
@@ -75,7 +82,7 @@ def test_reordering_only_reorders(name, seed, gaps):
 @every_method
 def test_a_sample_gets_the_same_values_alone_once_adapted(name):
     train, new = data(gaps=True)
-    method = make_normalizer(name).fit(train)
+    method = for_counts(name).fit(train)
     together = method.transform(new)
     if method.needs == "cohort":
         method.adapt(new)
@@ -98,7 +105,7 @@ def test_any_array_works_and_is_left_alone(name, order, dtype):
 @every_method
 def test_works_under_grid_search(name):
     known = cohort(effect=3)
-    steps = [("normalize", make_normalizer(name)), ("scale", xnorm.MinMax()), ("model", LogisticRegression())]
+    steps = [("normalize", for_counts(name)), ("scale", xnorm.MinMax()), ("model", LogisticRegression())]
     search = GridSearchCV(Pipeline(steps), {"model__C": [0.1, 1]}, cv=3, error_score="raise")
     assert search.fit((2**known.expression).round(), known.labels("y")).best_score_ > 0.85
 
@@ -106,7 +113,7 @@ def test_works_under_grid_search(name):
 @every_method
 def test_genes_match_by_name(name):
     train, new = data()
-    method = make_normalizer(name).fit(train)
+    method = for_counts(name).fit(train)
     assert_close(method.transform(new.iloc[:, ::-1].assign(extra=7.0)), method.transform(new))
     with pytest.warns(GeneWarning, match="coverage 90.0%") as caught:
         found = method.transform(new.iloc[:, 3:])

@@ -1,12 +1,15 @@
 """Hand-worked cases and bad input for particular methods."""
 
+import threading
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
 from helpers import assert_close, cohort, frame
 
 import xnorm
-from xnorm.normalize.base import GeneWarning
+from xnorm.normalize.base import GeneWarning, expecting_constant_genes
 
 BATCH = np.repeat(["one", "two"], 30)
 CORRECTIONS = [xnorm.combat, xnorm.remove_batch_effect]
@@ -104,13 +107,6 @@ def test_separately_gives_each_dataset_its_own_target(X):
     assert_close(found, xnorm.QuantileNormalizer().fit_transform(X) + 100)
 
 
-def test_scales_are_told_apart(X):
-    levels = X + np.linspace(-4, 4, X.shape[1])
-    ratios = (X - 8) * np.linspace(0.2, 1, X.shape[1])
-    matrices = [(2**levels).round(), 2**levels, levels, ratios, X - 8]
-    assert list(map(xnorm.infer_scale, matrices)) == ["counts", "linear", "log", "log-ratio", "z-scores"]
-
-
 def test_gene_sets():
     tests = pd.DataFrame(
         {"statistic": [9, 5, 1, 0.1, np.nan], "p_value": [0.001, 0.04, 0.5, 0.9, np.nan]}, list("abcde")
@@ -128,3 +124,24 @@ def test_cohorts_and_results_can_be_edited_without_touching_their_source(X):
     assert X.equals(before)
     X.iloc[1, 1] = -1
     assert made.expression.iloc[1, 1] == before.iloc[1, 1]
+
+
+def test_expecting_constant_genes_silences_only_its_own_thread(X):
+    X["g0"] = 1.5
+    inside, checked = threading.Event(), threading.Event()
+
+    def quiet_loop():
+        with expecting_constant_genes():
+            xnorm.ZScore().fit_transform(X)
+            inside.set()
+            checked.wait(30)
+
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        filters = list(warnings.filters)
+        thread = threading.Thread(target=quiet_loop)
+        thread.start()
+        assert inside.wait(30) and caught == [] and warnings.filters == filters
+        xnorm.ZScore().fit_transform(X)
+        checked.set()
+        thread.join()
+    assert [warning.category for warning in caught] == [GeneWarning]

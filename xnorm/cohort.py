@@ -8,9 +8,11 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from xnorm.labels import as_labels, as_text, plain, respell
+from xnorm.labels import as_labels, as_text, plain, respell, without_placeholders
 from xnorm.matrix import as_values, first_few, like, per_sample, refuse_repeats
 from xnorm.scale import LINEAR_SCALES, check_scale, infer_scale
+
+PATIENT_BARCODE = r"^(TCGA[-.]\w\w[-.]\w{4}|GTEX[-.]\w{4,5})(?:[-.]|$)"
 
 
 @dataclass(eq=False, repr=False)
@@ -49,7 +51,10 @@ class Cohort:
         refuse_repeats(X.index, "sample", "Give each sample its own id.")
         values = as_values(X)
         # Under pandas 3, a read-only array is a view of X. Keeping X itself lets pandas copy it only on an edit.
-        self.expression = like(values, X) if values.flags.writeable else X.copy(deep=False)
+        if not values.flags.writeable:
+            self.expression = X.copy(deep=False)
+        else:
+            self.expression = like(values, X)
         table = pd.DataFrame(index=X.index) if self.samples is None else self.samples
         self.samples = per_sample(table, X, "The sample table")
         if self.scale_stated is None:
@@ -64,14 +69,17 @@ class Cohort:
 
     @property
     def patients(self) -> pd.Series:
-        """Each sample's patient: ``patient_id``, else the start of a TCGA or GTEx barcode, else the sample id."""
-        ids = self.samples.index.to_series().astype(str)
+        """Each sample's patient: the start of a TCGA or GTEx barcode, else ``patient_id``, else the sample id."""
+        sample_ids = self.samples.index.to_series().astype(str)
+        ids = sample_ids
         if pd.api.types.is_integer_dtype(self.samples.index):
             ids = self.name + ":" + ids  # row numbers name nobody outside this cohort
         if self.has_column("patient_id"):
-            ids = as_text(self.column("patient_id")).fillna(ids)
-        barcode = ids.str.extract(r"^(TCGA[-.]\w\w[-.]\w{4}|GTEX[-.]\w{4,5})(?:[-.]|$)")[0]
-        return barcode.str.replace(".", "-").fillna(ids).rename("patient_id")
+            ids = _patient_ids(self.column("patient_id")).fillna(ids)
+        # The sample's own barcode comes first, since some portals keep only its last part in patient_id.
+        barcodes = sample_ids.str.extract(PATIENT_BARCODE)[0]
+        barcodes = barcodes.where(barcodes.notna(), ids.str.extract(PATIENT_BARCODE)[0])
+        return ids.mask(barcodes.notna(), barcodes.str.replace(".", "-")).rename("patient_id")
 
     def has_column(self, name: str) -> bool:
         """Tell whether the sample table has this column, ignoring letter case and spaces."""
@@ -108,14 +116,32 @@ class Cohort:
         labels[labels.notna()] = np.random.default_rng(seed).permutation(labels.dropna().to_numpy())
         return self.assign(**{self.column(label).name: labels})
 
-    def logged(self) -> Self:
-        """Put the cohort on a log2 scale: log-CPM for counts, and log2(x + 1) for other linear values."""
-        from xnorm.normalize.counts import Log2, LogCPM
+    def logged(self, mean_library_size: float | np.ndarray | None = None) -> Self:
+        """Put the cohort on a log2 scale: log-CPM for counts, and log2(x + 1) for other linear values.
+
+        Log-CPM adds a count of 2 to a library of ``mean_library_size``, by default this cohort's mean.
+        """
+        from xnorm import logs  # it loads numba, which reading a cohort does not need
 
         if self.scale not in LINEAR_SCALES:
             return self
-        method = LogCPM(scale="counts") if self.scale == "counts" else Log2(scale="linear")
-        return replace(self, expression=method.fit_transform(self.expression), scale="log")
+        values = self.expression.to_numpy()
+        logs.refuse_negative_values(self.expression, values, "the log step")
+        if self.scale == "counts":
+            sizes = logs.library_sizes(values)
+            logs.refuse_empty_libraries(self.expression, sizes)
+            logged = logs.log_cpm(values, sizes, sizes.mean() if mean_library_size is None else mean_library_size)
+        else:
+            logged = logs.log2_of_line(values, slope=1, offset=1)
+        return replace(self, expression=like(logged, self.expression), scale="log", scale_stated=True)
+
+
+def _patient_ids(column: pd.Series) -> pd.Series:
+    """Return a column of ids as text. Unlike labels, ids that differ in letter case stay apart."""
+    column = without_placeholders(column)
+    if pd.api.types.is_float_dtype(column) and (column.dropna() % 1 == 0).all():
+        column = column.astype("Int64")  # one missing value turns 7 into 7.0
+    return as_text(column)
 
 
 def shared_genes(cohorts: Sequence[Cohort]) -> pd.Index:

@@ -6,10 +6,9 @@ walking across the grain is several times slower.
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
-from xnorm.threads import compiled, in_blocks
+from xnorm.threads import compiled, compiled_sum, in_blocks
 
 
 class Moments(NamedTuple):
@@ -92,7 +91,7 @@ def _sum_by_sample(
                 squares[gene] += step * step
 
 
-@numba.njit(nogil=True, cache=True, fastmath={"reassoc"})
+@compiled_sum
 def _sum_by_gene(
     genes: np.ndarray,
     order: np.ndarray,

@@ -10,10 +10,24 @@ from threadpoolctl import ThreadpoolController
 
 Result = TypeVar("Result")
 
-# Compiled loops release the GIL, so plain threads suffice, and unlike numba's own they survive a fork.
-compiled = numba.njit(nogil=True, cache=True, error_model="numpy")
-
 CELLS_PER_BLOCK = 1_000_000
+
+
+def compiled(function: Callable, **options: Any) -> Any:
+    """Compile a loop, keeping the machine code on disk if there is anywhere to write it.
+
+    Compiled loops release the GIL, so plain threads suffice, and unlike numba's own they survive a fork.
+    """
+    options |= {"nogil": True, "error_model": "numpy"}
+    try:
+        return numba.njit(function, cache=True, **options)
+    except RuntimeError:  # the installation and the home folder are both read-only
+        return numba.njit(function, **options)
+
+
+def compiled_sum(function: Callable) -> Any:
+    """Compile a loop whose sums may be taken in any order, so that they can be vectorized."""
+    return compiled(function, fastmath={"reassoc"})
 
 
 def in_blocks(work: Callable[[slice], Result], lines: int, length: int, smallest: int = 8) -> list[Result]:

@@ -11,10 +11,11 @@ from sklearn.base import clone
 from xnorm.cohort import Cohort
 from xnorm.evaluate.store import fingerprint
 from xnorm.evaluate.tuning import describe
+from xnorm.expression import Expression
 from xnorm.labels import respell
 from xnorm.matrix import first_few
 from xnorm.normalize.base import expecting_constant_genes
-from xnorm.normalize.catalog import steps_of
+from xnorm.normalize.steps import apply_steps, fit_steps, output_of, steps_of
 from xnorm.splits import holdout
 
 NDEG = "ndeg"  # a normalizer asks for the sweep's reference genes with reference_genes="ndeg"
@@ -42,9 +43,9 @@ def make_parts(train: Cohort, tests: dict[str, Cohort], label: str, test_size: f
         if len(rows) == 0:
             raise ValueError(
                 f"Every patient of {name} is also a training patient ({first_few(test.patients, 3)}). Hold some "
-                "out with test_size, or add a patient_id column if the ids only look alike."
+                "out with test_size, or pass shared_ids='different' if the ids only look alike."
             )
-        labels = test.labels(label) if test.has_column(label) else pd.Series(np.nan, test.samples.index, str)
+        labels = test.labels(label) if test.has_column(label) else pd.Series(np.nan, test.samples.index, object)
         parts[name] = Part(test, rows, respell(labels, y.unique()).iloc[rows], test.patients.iloc[rows])
     return parts
 
@@ -92,11 +93,13 @@ def normalize_all(
     """
     cohorts = list({id(part.cohort): part.cohort for part in parts}.values())
     if before_split:
-        start, y = [cohort.expression for cohort in cohorts], None
+        start = [Expression(cohort) for cohort in cohorts]
+        y = None
     else:
-        start, y = [part.cohort.expression.iloc[part.rows] for part in parts], parts[0].labels
+        start = [_expression_of(part) for part in parts]
+        y = parts[0].labels
     keys = [[fingerprint(step) for step in chain] for chain in chains]
-    done: dict[tuple, list[pd.DataFrame]] = {(): start}
+    done: dict[tuple, list[Expression]] = {(): start}
     for number in sorted(range(len(chains)), key=keys.__getitem__):
         prefixes = [tuple(keys[number][:i]) for i in range(len(keys[number]) + 1)]
         done = {prefix: done[prefix] for prefix in prefixes if prefix in done}
@@ -109,19 +112,23 @@ def normalize_all(
         except Exception as error:
             yield number, describe(error)
             continue
-        matrices = done[prefixes[-1]]
+        matrices = [pd.DataFrame(dataset.matrix) for dataset in done[prefixes[-1]]]
         if before_split:
             matrices = [matrices[cohorts.index(part.cohort)].iloc[part.rows] for part in parts]
         yield number, matrices
 
 
-def _apply(step: Any, matrices: list[pd.DataFrame], y: pd.Series | None) -> list[pd.DataFrame]:
+def _expression_of(part: Part) -> Expression:
+    """Return a part's rows, under the scale of its whole cohort."""
+    rows = part.cohort.expression.iloc[part.rows]
+    return Expression(part.cohort).with_values(rows, rows.to_numpy())
+
+
+def _apply(step: Any, datasets: list[Expression], y: pd.Series | None) -> list[Expression]:
+    """Fit a step on the first dataset, and apply it to all of them."""
     with expecting_constant_genes():
         if hasattr(step, "pool"):
-            results = step.pool(matrices)
-        else:
-            step = clone(step)
-            results = [step.fit_transform(matrices[0], y), *map(step.transform, matrices[1:])]
-    if results[0].shape != matrices[0].shape:
-        raise ValueError(f"{type(step).__name__} changes the number of genes. Put it in the classifier's Pipeline.")
-    return [pd.DataFrame(np.asarray(new), old.index, old.columns, copy=False) for new, old in zip(results, matrices)]
+            return [output_of(step, given, pooled) for given, pooled in zip(datasets, step.pool(datasets))]
+        step = clone(step)
+        training = fit_steps(step, datasets[0], y)
+        return [training, *(apply_steps(step, test) for test in datasets[1:])]

@@ -1,15 +1,27 @@
 """The base of the classifiers that train on whole cohorts and predict ones with other genes."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from xnorm.cohort import Cohort, shared_genes
-from xnorm.labels import respell
-from xnorm.matrix import Matrix, as_values, group_codes, per_sample
+from xnorm.labels import respell, without_placeholders
+from xnorm.matrix import as_values, first_few, group_codes, per_sample
 from xnorm.models.base import Classifier
+
+FEWEST_GENES = 50  # that a sample must measure to get a call; half the genes, for a model with under 100
+
+
+class TrainingData(NamedTuple):
+    """The labelled samples of all training cohorts, over their shared genes."""
+
+    values: np.ndarray
+    codes: np.ndarray  # each sample's class, as 0, 1, 2...
+    studies: np.ndarray  # each sample's study, likewise
+    patients: np.ndarray
+    sources: np.ndarray  # each sample's position in the list of cohorts
 
 
 class CohortClassifier(Classifier):
@@ -18,63 +30,100 @@ class CohortClassifier(Classifier):
     Attributes
     ----------
     scale_ : str
-        The scale that the training data came on.
+        The scale that the training data came on; of several cohorts, that of the largest.
     """
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return each sample's probability of each class."""
         return self.class_scores(X)
 
-    def _prepare(self, cohort: Cohort) -> Cohort:
-        return cohort
+    def has_enough_genes(self, X: Any) -> pd.Series:
+        """Mark the samples that measure enough of the training genes to get a call. The others are refused."""
+        cohort = self._new_cohort(X)
+        return pd.Series(self._measure_enough(self._training_genes(cohort, X)), cohort.samples.index)
 
-    def _start_cohorts(self, X: Any, y: Any, study: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        """Join the training data, and return their values, class codes, study codes and patients."""
+    @property
+    def _genes_needed(self) -> int:
+        return min(FEWEST_GENES, (len(self.genes_) + 1) // 2)
+
+    def _training_cohorts(self, X: Any, y: Any) -> tuple[list[Cohort], pd.Series]:
+        """Return the training data as a list of cohorts, and all their samples' labels."""
         several = isinstance(X, list | tuple) and len(X) > 0 and isinstance(X[0], Cohort | pd.DataFrame)
         given = list(X) if several else [X]
-        labels = y if several and not isinstance(y, str) else [y] * len(given)
-        if y is None or len(labels) != len(given):
+        given_labels = y if several and not isinstance(y, str) else [y] * len(given)
+        if y is None or len(given_labels) != len(given):
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None or of another length."
             )
         cohorts = [_as_cohort(part, f"cohort {i + 1}") for i, part in enumerate(given)]
-        labels = pd.concat(
-            [_labels(cohort, part, own) for cohort, part, own in zip(cohorts, given, labels)], ignore_index=True
-        )
+        labels = pd.concat(list(map(_labels, cohorts, given, given_labels)), ignore_index=True)
         if isinstance(y, str):
             labels = respell(labels, labels.dropna().unique())
-        genes, known = shared_genes(cohorts), labels.notna().to_numpy()
-        parts = [self._prepare(cohort).expression for cohort in cohorts]
-        values = np.vstack([part[genes] for part in parts]) if several else parts[0].to_numpy()
-        studies = np.repeat(np.arange(len(parts)), list(map(len, parts)))
-        if study is not None:
-            studies = group_codes(study, pd.concat(parts), "study")[0]
-        values = values if known.all() else values[known]
-        codes = self._note_classes(labels[known].infer_objects().to_numpy(), values)
-        self.genes_, self.n_features_in_, self.scale_ = genes, len(genes), cohorts[0].scale
         self.named_ = isinstance(given[0], Cohort | pd.DataFrame)
-        patients = np.concatenate([cohort.patients for cohort in cohorts])
-        return values, codes, pd.factorize(studies[known])[0], patients[known]
+        self.scale_ = max(cohorts, key=len).scale
+        return cohorts, labels
 
-    def _match_genes(self, X: Any) -> tuple[Matrix, np.ndarray]:
-        """Return new data as given, and their values for the training genes, with gaps for absent ones."""
+    def _join(self, cohorts: list[Cohort], labels: pd.Series, study: Any) -> TrainingData:
+        """Stack the labelled samples of the cohorts, and note the genes and classes."""
+        self.genes_ = shared_genes(cohorts)
+        self.n_features_in_ = len(self.genes_)
+        if len(cohorts) == 1:
+            values = cohorts[0].expression.to_numpy()
+        else:
+            values = np.vstack([cohort.expression[self.genes_] for cohort in cohorts])
+
+        sources = np.repeat(np.arange(len(cohorts)), [len(cohort) for cohort in cohorts])
+        studies = sources
+        if study is not None:
+            studies = group_codes(study, pd.concat([cohort.samples for cohort in cohorts]), "study")[0]
+        patients = np.concatenate([cohort.patients for cohort in cohorts])
+
+        labelled = labels.notna().to_numpy()
+        if not labelled.all():
+            values = values[labelled]
+        codes = self._note_classes(labels[labelled].infer_objects().to_numpy(), values)
+        return TrainingData(values, codes, pd.factorize(studies[labelled])[0], patients[labelled], sources[labelled])
+
+    def _new_cohort(self, X: Any) -> Cohort:
+        """Return new data, or one sample given as a Series, as a cohort."""
         check_is_fitted(self)
-        X = X.to_frame().T if isinstance(X, pd.Series) else X
-        if not self.named_ or not isinstance(X, Cohort | pd.DataFrame):
-            values = self._prepare(_as_cohort(X, "new")).expression.to_numpy()
+        return _as_cohort(X.to_frame().T if isinstance(X, pd.Series) else X, "new")
+
+    def _matches_by_name(self, X: Any) -> bool:
+        return self.named_ and isinstance(X, Cohort | pd.DataFrame | pd.Series)
+
+    def _training_genes(self, cohort: Cohort, X: Any) -> np.ndarray:
+        """Return a cohort's values for the training genes, with NaN for absent ones. ``X`` is what it was made from."""
+        values = cohort.expression.to_numpy()
+        if not self._matches_by_name(X):
             self._check_width(values)
-            return values, values
-        cohort = self._prepare(_as_cohort(X, "new"))
-        X = X.expression if isinstance(X, Cohort) else X
-        values, places = cohort.expression.to_numpy(), X.columns.get_indexer(self.genes_)
-        if not X.columns.equals(self.genes_):
-            values = np.where(places >= 0, values[:, places], np.nan)
-        return X, values
+            return values
+        if cohort.expression.columns.equals(self.genes_):
+            return values
+        columns = cohort.expression.columns.get_indexer(self.genes_)
+        return np.where(columns >= 0, values[:, columns], np.nan)
+
+    def _measure_enough(self, values: np.ndarray) -> np.ndarray:
+        return np.count_nonzero(~np.isnan(values), axis=1) >= self._genes_needed
+
+    def _refuse_empty_samples(self, values: np.ndarray, ids: pd.Index) -> None:
+        too_few = ~self._measure_enough(values)
+        if too_few.any():
+            raise ValueError(
+                f"Sample(s) {first_few(ids[too_few])} measure fewer than {self._genes_needed} of the "
+                f"{len(self.genes_):,} training genes, which read {first_few(self.genes_, 3)}. Leave those samples "
+                "out, or use the same kind of id, with genes in columns."
+            )
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+
+def sample_ids(X: Any, cohort: Cohort) -> pd.Index:
+    """Return the ids that the samples came with. Unlike a cohort's, they may repeat."""
+    return X.index if isinstance(X, pd.DataFrame) else cohort.samples.index
 
 
 def _as_cohort(X: Any, name: str) -> Cohort:
@@ -88,4 +137,6 @@ def _labels(cohort: Cohort, given: Any, y: Any) -> pd.Series:
     if isinstance(y, str):
         return cohort.labels(y)
     X = cohort.expression if isinstance(given, Cohort) else given
-    return per_sample(y if isinstance(y, pd.Series) else column_or_1d(np.asarray(y), warn=True), X, "y").iloc[:, 0]
+    if not isinstance(y, pd.Series):
+        y = column_or_1d(np.asarray(y), warn=True)
+    return without_placeholders(per_sample(y, X, "y").iloc[:, 0])

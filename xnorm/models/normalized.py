@@ -1,5 +1,7 @@
 """Ridge logistic regression behind any normalizer: the plain alternative to `TransferClassifier`."""
 
+import warnings
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -8,28 +10,52 @@ from scipy.special import softmax
 from sklearn.base import clone
 
 from xnorm.cohort import Cohort
-from xnorm.models.cohorts import CohortClassifier
+from xnorm.expression import Expression, other_scale_error
+from xnorm.logs import library_sizes
+from xnorm.models.cohorts import CohortClassifier, TrainingData, sample_ids
 from xnorm.moments import moments
 from xnorm.normalize.base import check_coverage, expecting_constant_genes, warn_genes
-from xnorm.normalize.catalog import make_normalizer, needs_of
+from xnorm.normalize.catalog import make_normalizer
 from xnorm.normalize.counts import LinearNormalizer
+from xnorm.normalize.steps import adapt_steps, apply_steps, fit_steps, needs_of, steps_of
+from xnorm.scale import (
+    CENTRED_SCALES,
+    LINEAR_SCALES,
+    apparent_scale,
+    in_same_units,
+    landmarks,
+    refuse_values_beyond_logs,
+    too_few_to_tell,
+)
 from xnorm.select.significance import anova
 
 
 class NormalizedLinear(CohortClassifier):
     """A normalizer, then class-weighted ridge logistic regression on the best genes by ANOVA.
 
-    Linear values are logged first, unless the normalizer takes counts. Gaps and absent genes
-    get the training mean after normalization; data lacking over half the genes are refused.
+    Linear values are logged first, unless the normalizer takes counts. That step is fixed in
+    training, so it treats a sample the same alone and in a cohort. Gaps and absent genes get the
+    training mean after normalization; data lacking over half the genes are refused. So are data
+    on another scale, if the normalizer cannot cross scales.
 
     Parameters
     ----------
-    normalizer : str or normalizer, optional
+    normalizer : str, normalizer or Pipeline of normalizers, optional
         A name from `method_table`, or an xnorm normalizer.
     n_genes : int
     C : float
         The inverse of the penalty, on standardized genes.
+
+    Attributes
+    ----------
+    library_size_ : float or None
+        The mean library size of the training counts, which sets the prior count of log-CPM.
     """
+
+    # The first format of saved models does not record these.
+    library_size_: float | None = None
+    landmarks_: np.ndarray | None = None
+    apparent_scale_ = ""
 
     def __init__(self, normalizer: Any = None, n_genes: int = 500, C: float = 0.03) -> None:
         self.normalizer = normalizer
@@ -41,67 +67,149 @@ class NormalizedLinear(CohortClassifier):
         """What the normalizer needs of new data."""
         return needs_of(self._new_normalizer())
 
-    def _new_normalizer(self) -> Any:
-        if isinstance(self.normalizer, str):
-            return None if self.normalizer == "none" else make_normalizer(self.normalizer)
-        return None if self.normalizer is None else clone(self.normalizer)
-
-    def _prepare(self, cohort: Cohort) -> Cohort:
-        return cohort if isinstance(self._new_normalizer(), LinearNormalizer) else cohort.logged()
-
     def fit(self, X: Any, y: Any, study: Any = None) -> Self:
         """Learn from one cohort or several, given as in `TransferClassifier.fit`.
 
         The normalizer is fitted on the largest study, and the others are normalized as new data.
         """
-        from sklearn.linear_model import LogisticRegression
+        from xnorm.models.logistic import ridge_logistic  # slow to import, and not needed to predict
 
-        values, codes, studies, _ = self._start_cohorts(X, y, study)
+        cohorts, labels = self._training_cohorts(X, y)
         self.normalizer_ = self._new_normalizer()
-        if self.normalizer_ is not None:
-            values, (first, *others) = values.copy(), np.argsort(-np.bincount(studies), kind="stable")
-            with expecting_constant_genes():
-                values[studies == first] = self.normalizer_.fit_transform(
-                    self._frame(values[studies == first]), codes[studies == first]
-                )
-                for other in others:
-                    values[studies == other] = self.normalizer_.transform(self._frame(values[studies == other]))
-        self.columns_ = anova(values, codes).statistic.nlargest(self.n_genes).dropna().index.to_numpy()
+        self.apparent_scale_ = apparent_scale(max(cohorts, key=len).expression.to_numpy())
+        self.library_size_ = _mean_library_size(cohorts)
+        prepared = [self._on_log_scale(cohort) for cohort in cohorts]
+        training = self._join(prepared, labels, study)
+
+        largest = cohorts.index(max(cohorts, key=len))
+        self.landmarks_ = landmarks(prepared[largest].expression[self.genes_].to_numpy())
+        for cohort, logged in zip(cohorts, prepared):
+            self._check_units(cohort.scale, logged.expression[self.genes_].to_numpy())
+        values = self._normalize_studies(training, [cohort.scale for cohort in prepared])
+
+        self.columns_ = anova(values, training.codes).statistic.nlargest(self.n_genes).dropna().index.to_numpy()
         if len(self.columns_) == 0:
             raise ValueError("No gene varies after normalization.")
-        found = moments(values[:, self.columns_])
-        self.mean_, self.sd_ = found.mean[0], found.sd[0]
-        model = LogisticRegression(C=self.C, class_weight="balanced", max_iter=1000).fit(
-            self._standardize(values), codes
-        )
-        self.coef_, self.intercept_ = model.coef_, model.intercept_
+        gene_moments = moments(values[:, self.columns_])
+        self.mean_ = gene_moments.mean[0]
+        self.sd_ = gene_moments.sd[0]
+        model = ridge_logistic(self.C, class_weight="balanced", max_iter=1000)
+        model.fit(self._standardize(values), training.codes)
+        self.coef_ = model.coef_
+        self.intercept_ = model.intercept_
         return self
 
     def adapt(self, X: Any) -> Self:
         """Freeze a cohort normalizer on calibration samples, so that it can take one sample at a time."""
-        if self.normalizer_ is not None:
-            with expecting_constant_genes():
-                self.normalizer_.adapt(self._frame(self._match_genes(X)[1]))
+        if self._lacks_library_size():
+            self.library_size_ = _mean_library_size([self._new_cohort(X)])
+        calibration = self._prepare(X)
+        with expecting_constant_genes():
+            adapt_steps(self.normalizer_, calibration)
         return self
 
     def class_scores(self, X: Any) -> np.ndarray:
         """Return the probabilities."""
-        X, values = self._match_genes(X)
-        if self.named_ and isinstance(X, pd.DataFrame) and not X.columns.equals(self.genes_):
-            warn_genes(check_coverage(self.genes_, X.columns), "are absent from the new data and get the training mean")
-        if self.normalizer_ is not None:
-            with expecting_constant_genes():
-                values = self.normalizer_.transform(self._frame(values)).to_numpy()
+        new = self._prepare(X)
+        with expecting_constant_genes():
+            values = apply_steps(self.normalizer_, new).values
         margins = self._standardize(values) @ self.coef_.T + self.intercept_
-        return softmax(np.pad(margins, ((0, 0), (len(self.classes_) - margins.shape[1], 0))), axis=1)
+        if len(self.classes_) == 2:  # the one margin is that of the second class over the first
+            margins = np.column_stack([np.zeros(len(margins)), margins])
+        return softmax(margins, axis=1)
 
     def gene_importance(self) -> pd.DataFrame:
         """Return the model's genes with their standardized weights, the largest first."""
         table = pd.DataFrame(self.coef_.T, self.genes_[self.columns_].rename("gene"), self.classes_[-len(self.coef_) :])
         return table.iloc[np.argsort(-abs(self.coef_).max(axis=0), kind="stable")]
 
-    def _frame(self, values: np.ndarray) -> pd.DataFrame:
-        return pd.DataFrame(values, columns=self.genes_, copy=False)
+    def _new_normalizer(self) -> Any:
+        if self.normalizer is None or self.normalizer == "none":
+            return None
+        if isinstance(self.normalizer, str):
+            return make_normalizer(self.normalizer)
+        return clone(self.normalizer)
+
+    def _normalize_studies(self, training: TrainingData, cohort_scales: list[str]) -> np.ndarray:
+        """Fit the normalizer on the largest study, and apply it to each of the others."""
+        if self.normalizer_ is None:
+            return training.values
+        normalized = np.empty_like(training.values)
+        by_size = np.argsort(-np.bincount(training.studies), kind="stable")
+        with expecting_constant_genes():
+            for study in by_size:
+                rows = training.studies == study
+                data = self._expression(training.values[rows], cohort_scales[training.sources[rows][0]])
+                if study == by_size[0]:
+                    normalized[rows] = fit_steps(self.normalizer_, data, training.codes[rows]).values
+                else:
+                    normalized[rows] = apply_steps(self.normalizer_, data).values
+        return normalized
+
+    def _prepare(self, X: Any) -> Expression:
+        """Return new data as the normalizer takes them: checked, logged and over the training genes."""
+        cohort = self._new_cohort(X)
+        if self._matches_by_name(X) and not cohort.expression.columns.equals(self.genes_):
+            absent = check_coverage(self.genes_, cohort.expression.columns)
+            warn_genes(absent, "are absent from the new data and get the training mean")
+        scale = cohort.scale
+        # Linear training values that looked like logs, or the reverse, mean that new values like them mislead too.
+        misleading = (self.apparent_scale_ in LINEAR_SCALES) != (self.scale_ in LINEAR_SCALES)
+        if misleading and scale == self.apparent_scale_ and not cohort.scale_stated:
+            cohort = replace(cohort, scale=self.scale_, scale_stated=True)
+
+        logged = self._on_log_scale(cohort)
+        values = self._training_genes(logged, X)
+        self._refuse_empty_samples(values, sample_ids(X, cohort))
+        self._check_units(scale, values)
+        return self._expression(values, logged.scale)
+
+    def _on_log_scale(self, cohort: Cohort) -> Cohort:
+        """Log counts and linear values, unless the normalizer does that itself."""
+        if cohort.scale in ("log", "log-ratio") and not cohort.scale_stated:
+            refuse_values_beyond_logs(cohort.expression, cohort.expression.to_numpy())
+        if self._takes_linear_values():
+            return cohort
+        if cohort.scale != "counts" or self.library_size_ is not None:
+            return cohort.logged(self.library_size_)
+        if self._lacks_library_size():
+            warnings.warn(
+                "This model was saved without its training library size, so each call depends on the depth of the "
+                "other samples. Train it again, or freeze it on calibration samples.",
+                stacklevel=2,
+            )
+            return cohort.logged()
+        # With no training counts to go by, each sample is its own yardstick.
+        return cohort.logged(library_sizes(cohort.expression.to_numpy()))
+
+    def _takes_linear_values(self) -> bool:
+        return any(isinstance(step, LinearNormalizer) for step in steps_of(self.normalizer_))
+
+    def _lacks_library_size(self) -> bool:
+        return self.scale_ == "counts" and self.library_size_ is None
+
+    def _check_units(self, scale: str, values: np.ndarray) -> None:
+        """Refuse values on another scale, once logged, if the normalizer would leave them in their own units."""
+        steps = steps_of(self.normalizer_)
+        keeps_units = all(getattr(step, "keeps_units", False) for step in steps)
+        if not keeps_units or scale == self.scale_ or too_few_to_tell(values):
+            return
+        if self.landmarks_ is None:
+            comparable = (scale in CENTRED_SCALES) == (self.scale_ in CENTRED_SCALES)
+        else:
+            comparable = in_same_units(self.landmarks_, values, linear=self._takes_linear_values())
+        if not comparable:
+            behind = type(steps[-1]).__name__ if steps else "no normalizer"
+            raise other_scale_error(self.scale_, scale, f"A model behind {behind}")
+
+    def _expression(self, values: np.ndarray, scale: str) -> Expression:
+        return Expression(pd.DataFrame(values, columns=self.genes_, copy=False), scale)
 
     def _standardize(self, values: np.ndarray) -> np.ndarray:
         return np.nan_to_num((values[:, self.columns_] - self.mean_) / self.sd_)
+
+
+def _mean_library_size(cohorts: list[Cohort]) -> float | None:
+    """Return the mean library size of the cohorts that hold counts, if any do."""
+    sizes = [library_sizes(cohort.expression.to_numpy()) for cohort in cohorts if cohort.scale == "counts"]
+    return float(np.concatenate(sizes).mean()) if sizes else None

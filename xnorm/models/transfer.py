@@ -9,8 +9,8 @@ import pandas as pd
 from scipy.special import ndtri
 
 from xnorm import ranking
-from xnorm.matrix import first_few, sample_names
-from xnorm.models.cohorts import CohortClassifier
+from xnorm.matrix import first_few
+from xnorm.models.cohorts import CohortClassifier, sample_ids
 from xnorm.models.mixture import place_alone, place_cohort
 from xnorm.models.profile import Profile, make_profile
 from xnorm.moments import moments
@@ -20,7 +20,6 @@ from xnorm.splits import patient_folds
 
 SMALLEST_COHORT = 5  # fewer samples are each classified alone
 SMALLEST_CHECKED = 15  # fewer cannot show their co-expression
-FEWEST_GENES = 50
 LEAST_AGREEMENT = 0.3
 LEAST_LIKENESS = 0.4  # a lone sample's correlation with the nearest training class
 CLASS_BLUR = 0.1  # SD added to every class on a new platform, in class coordinates
@@ -103,7 +102,8 @@ class TransferClassifier(CohortClassifier):
         study : one entry per sample, optional
             Marks the studies within a single matrix.
         """
-        values, codes, studies, patients = self._start_cohorts(X, y, study)
+        cohorts, labels = self._training_cohorts(X, y)
+        values, codes, studies, patients, _ = self._join(cohorts, labels, study)
         sizes = np.bincount(codes)
         if sizes.min() < 2 or values.shape[1] < 2:
             raise ValueError(
@@ -112,9 +112,8 @@ class TransferClassifier(CohortClassifier):
             )
         scores = _filled(NormalScores().fit_transform(values).astype(float, copy=False))
         if studies.max() > 0:
-            scores = remove_batch_effect(
-                scores, pd.Series(studies, name="study"), pd.Series(self.classes_[codes], name="class").astype(str)
-            )
+            classes = pd.Series(self.classes_[codes], name="class").astype(str)
+            scores = remove_batch_effect(scores, pd.Series(studies, name="study"), classes, scale="z-scores")
         self.profile_, self.mix_ = make_profile(scores, codes), sizes / len(codes)
         if not self.profile_.classes.any():
             raise ValueError("The classes rank their genes identically, so there is nothing to learn.")
@@ -145,14 +144,11 @@ class TransferClassifier(CohortClassifier):
 
     def assess(self, X: Any) -> Assessment:
         """Predict a cohort or a single sample, and report its class mix and whether to trust the result."""
-        X, values = self._match_genes(X)
-        ids, seen = sample_names(X), ~np.isnan(values)
-        needed = min(FEWEST_GENES, (len(self.genes_) + 1) // 2)
-        if (few := seen.sum(axis=1) < needed).any():
-            raise ValueError(
-                f"Sample(s) {first_few(ids[few])} measure fewer than {needed} of the {len(self.genes_):,} training "
-                f"genes, which read {first_few(self.genes_, 3)}. Use the same kind of id, with genes in columns."
-            )
+        cohort = self._new_cohort(X)
+        values = self._training_genes(cohort, X)
+        ids = sample_ids(X, cohort)
+        self._refuse_empty_samples(values, ids)
+        seen, needed = ~np.isnan(values), self._genes_needed
         measured = seen.mean(axis=0)
         genes, agreement, unlike = measured >= 0.5, np.nan, ids[:0]
         if len(values) < SMALLEST_COHORT or genes.sum() < needed or not moments(values).squares[0, genes].any():

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, Self
 
 import numpy as np
@@ -10,10 +11,15 @@ import pandas as pd
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from xnorm.matrix import Matrix, as_values, first_few, gene_names, like
+from xnorm.expression import Expression, ExpressionLike
+from xnorm.matrix import Matrix, first_few, gene_names, like
+from xnorm.scale import landmarks
 
 MIN_COVERAGE = 0.5
 MIN_COHORT = 3
+
+# Unlike a warning filter, this belongs to one thread, and so cannot silence another.
+_constant_genes_expected = ContextVar("constant_genes_expected", default=False)
 
 
 class GeneWarning(UserWarning):
@@ -26,16 +32,18 @@ class GeneWarning(UserWarning):
 
 def warn_genes(genes: pd.Index, what: str) -> None:
     """Tell the user what happened to some genes, if there are any."""
-    if len(genes):
+    if len(genes) and not _constant_genes_expected.get():
         warnings.warn(GeneWarning(f"{len(genes):,} gene(s) {what}: {first_few(genes)}.", genes), stacklevel=4)
 
 
 @contextmanager
 def expecting_constant_genes() -> Iterator[None]:
     """Silence `GeneWarning` in a loop that would repeat it many times. Also works as a decorator."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", GeneWarning)
+    token = _constant_genes_expected.set(True)
+    try:
         yield
+    finally:
+        _constant_genes_expected.reset(token)
 
 
 def check_coverage(known: pd.Index, new: pd.Index) -> pd.Index:
@@ -58,6 +66,9 @@ class Normalizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     that needs a whole cohort also fills ``_measure``, whose result `adapt` can freeze. These
     hooks get checked float arrays with the training genes in the training order.
 
+    A Cohort brings its scale with it, and that of a bare matrix is inferred. The result is a
+    matrix either way.
+
     New data are matched to the training genes by name. Extra genes are dropped. Absent genes
     come back as gaps, with a `GeneWarning`; data lacking more than half are refused.
 
@@ -65,40 +76,58 @@ class Normalizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     ----------
     genes_ : Index
         The training genes.
+    scale_ : str
+        The scale of the training data.
     """
+
+    keeps_units = False  # whether the result still depends on the units that the data came in
+
+    # The first format of saved models does not record these.
+    scale_: Any = None
+    calibration_landmarks_: np.ndarray | None = None
 
     @property
     def needs(self) -> str:
         """What ``transform`` must be given: one ``sample``, a whole ``cohort``, or ``pooled`` data."""
         return "sample"
 
-    def fit(self, X: Matrix, y: Any = None) -> Self:
+    def fit(self, X: ExpressionLike, y: Any = None) -> Self:
         """Learn from the training data, samples x genes. ``y`` is ignored."""
-        self._fit(self._start(X))
+        self._fit(self._start(X).values)
         return self
 
-    def fit_transform(self, X: Matrix, y: Any = None) -> Matrix:
+    def fit_transform(self, X: ExpressionLike, y: Any = None) -> Matrix:
         """Learn from the training data and return them normalized."""
-        return like(self._fit_apply(self._start(X)), X)
+        training = self._start(X)
+        return like(self._fit_normalize(training), training.matrix)
 
-    def transform(self, X: Matrix) -> Matrix:
+    def transform(self, X: ExpressionLike) -> Matrix:
         """Normalize new data, and return the training genes in the training order."""
-        X, values = self._match(X)
+        new = self._match(X)
         if self.needs == "cohort" and self.frozen_ is None:
-            self._require_cohort(values)
-        return like(self._apply(values), X)
+            self._require_cohort(new.values)
+        if self.frozen_ is not None and self.calibration_landmarks_ is not None:
+            name = f"{type(self).__name__}, once frozen,"
+            new.require_units(self.calibration_scale_, self.calibration_landmarks_, name, "calibration")
+        return like(self._normalize(new), new.matrix)
 
-    def adapt(self, X: Matrix) -> Self:
+    def adapt(self, X: ExpressionLike) -> Self:
         """Freeze a cohort method on unlabelled calibration samples from the new platform.
 
         Later calls of `transform` reuse their statistics, so they work on a single sample.
         Methods that need only one sample have nothing to freeze. `fit` undoes this.
         """
-        values = self._match(X)[1]
+        calibration = self._match(X)
         if self.needs == "cohort":
-            self._require_cohort(values)
-            self.frozen_ = self._measure(values)
+            self._require_cohort(calibration.values)
+            self.frozen_ = self._freeze(calibration)
+            self.calibration_scale_ = calibration.scale
+            self.calibration_landmarks_ = landmarks(calibration.values)
         return self
+
+    def output_scale(self, scale: str) -> str | None:
+        """Return the scale on which data of this ``scale`` come out, or None if it must be inferred."""
+        return None
 
     def _fit(self, values: np.ndarray) -> None:
         pass
@@ -109,43 +138,67 @@ class Normalizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def _apply(self, values: np.ndarray) -> np.ndarray:
         raise NotImplementedError
 
-    def _fit_apply(self, values: np.ndarray) -> np.ndarray:
-        self._fit(values)
-        return self._apply(values)
+    # A method that depends on the scale of its input overrides these three instead.
 
-    def _check(self, X: Matrix, values: np.ndarray) -> None:
-        """Refuse data that this method cannot take; ``X`` supplies names for the message."""
+    def _fit_normalize(self, training: Expression) -> np.ndarray:
+        self._fit(training.values)
+        return self._normalize(training)
+
+    def _freeze(self, calibration: Expression) -> Any:
+        return self._measure(calibration.values)
+
+    def _normalize(self, new: Expression) -> np.ndarray:
+        return self._apply(new.values)
+
+    def _check(self, data: Expression) -> None:
+        """Refuse training or new data that this method cannot take."""
+
+    def _check_new(self, new: Expression) -> None:
+        """Refuse new data that do not go with the training data."""
+
+    def _stated_scale(self, training: bool) -> str | None:
+        """Return the scale that the method's own parameters give the training or the new data."""
+        return getattr(self, "scale", None)
+
+    def _training_scale(self) -> str:
+        """Return the scale of values that were moved onto the training data. Counts do not stay whole."""
+        return "linear" if self.scale_ == "counts" else self.scale_
 
     def _statistics(self, values: np.ndarray) -> Any:
         return self._measure(values) if self.frozen_ is None else self.frozen_
 
-    def _start(self, X: Matrix) -> np.ndarray:
-        values = as_values(X)
-        self._check(X, values)
+    def _start(self, X: ExpressionLike) -> Expression:
+        training = Expression(X, self._stated_scale(training=True))
+        self._check(training)
         if self.needs == "cohort":
-            self._require_cohort(values)
-        self.genes_, self.n_features_in_ = gene_names(X), values.shape[1]
-        self.named_, self.frozen_ = isinstance(X, pd.DataFrame), None
-        return values
+            self._require_cohort(training.values)
+        self.genes_ = gene_names(training.matrix)
+        self.n_features_in_ = len(self.genes_)
+        self.named_ = isinstance(training.matrix, pd.DataFrame)
+        self.scale_ = training.scale
+        self.frozen_ = None
+        return training
 
-    def _match(self, X: Matrix) -> tuple[Matrix, np.ndarray]:
+    def _match(self, X: ExpressionLike) -> Expression:
         check_is_fitted(self)
-        values = as_values(X)
-        self._check(X, values)
-        if self.named_ and isinstance(X, pd.DataFrame) and not X.columns.equals(self.genes_):
-            absent = check_coverage(self.genes_, X.columns)
+        new = Expression(X, self._stated_scale(training=False))
+        self._check(new)
+        matrix = new.matrix
+        if self.named_ and isinstance(matrix, pd.DataFrame) and not matrix.columns.equals(self.genes_):
+            absent = check_coverage(self.genes_, matrix.columns)
             coverage = 1 - len(absent) / len(self.genes_)
             warn_genes(absent, f"are absent from the new data (coverage {coverage:.1%}) and come back as gaps")
-            places = X.columns.get_indexer(self.genes_)
-            values = values[:, places]
-            values[:, places < 0] = np.nan
-            X = pd.DataFrame(values, index=X.index, columns=self.genes_, copy=False)
-        if values.shape[1] != self.n_features_in_:
+            columns = matrix.columns.get_indexer(self.genes_)
+            values = new.values[:, columns]
+            values[:, columns < 0] = np.nan
+            new = new.with_values(pd.DataFrame(values, matrix.index, self.genes_, copy=False), values)
+        if new.values.shape[1] != self.n_features_in_:
             raise ValueError(
-                f"X has {values.shape[1]} features, but {type(self).__name__} is expecting "
+                f"X has {new.values.shape[1]} features, but {type(self).__name__} is expecting "
                 f"{self.n_features_in_} features as input. Use DataFrames to match genes by name."
             )
-        return X, values
+        self._check_new(new)
+        return new
 
     def _require_cohort(self, values: np.ndarray) -> None:
         if len(values) < MIN_COHORT:

@@ -2,10 +2,8 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import pandas as pd
-from sklearn.pipeline import Pipeline
 
 from xnorm.normalize.base import Normalizer
 from xnorm.normalize.combat import ComBat
@@ -54,21 +52,6 @@ def make_normalizer(name: str) -> Normalizer:
     if name.lower() not in METHODS:
         raise ValueError(f"There is no method {name!r}. Choose from: {', '.join(METHODS)}.")
     return METHODS[name.lower()]()
-
-
-def steps_of(normalizer: Any) -> list[Any]:
-    """Flatten a transformer, a Pipeline or None into a list of transformers."""
-    if normalizer is None or normalizer == "passthrough":
-        return []
-    if isinstance(normalizer, Pipeline):
-        return [inner for _, step in normalizer.steps for inner in steps_of(step)]
-    return [normalizer]
-
-
-def needs_of(normalizer: Any) -> str:
-    """Return what a normalizer or a Pipeline of them needs: its most demanding step decides."""
-    needs = [getattr(step, "needs", "sample") for step in steps_of(normalizer)]
-    return max(needs, key=["sample", "cohort", "pooled"].index, default="sample")
 
 
 def method_table() -> pd.DataFrame:

@@ -1,37 +1,34 @@
 """Apply a normalizer to whole cohorts, as ``xnorm normalize`` does."""
 
+import warnings
+
 import pandas as pd
 
 from xnorm.cohort import Cohort
+from xnorm.confounding import uneven_groups_note
+from xnorm.labels import without_placeholders
 from xnorm.normalize.base import Normalizer, check_coverage, warn_genes
 from xnorm.normalize.combat import ComBat, combat
 from xnorm.normalize.genewise import MomentMatcher
 from xnorm.normalize.quantile import FeatureQuantileNormalizer
 from xnorm.normalize.regression import RUV, BatchMeanRemover, remove_batch_effect, ruv
 from xnorm.normalize.tdm import TDM
-from xnorm.scale import LINEAR_SCALES
+
+MOST_CODES = 10  # a column with no more whole numbers than this codes categories
 
 
 def normalize_cohort(method: Normalizer, cohort: Cohort, reference: Cohort | None = None) -> pd.DataFrame:
     """Apply a normalizer to a cohort, on its own or over the genes that it shares with a reference."""
-    takes = method.get_params()
     if reference is None:
         if isinstance(method, MomentMatcher | FeatureQuantileNormalizer | TDM):
             hint = ", or --batch to correct between batches" if isinstance(method, ComBat | BatchMeanRemover) else ""
             raise ValueError(f"{type(method).__name__} needs --reference, the cohort to normalize toward{hint}.")
-        return method.set_params(**{"scale": cohort.scale} if "scale" in takes else {}).fit_transform(cohort.expression)
+        return method.fit_transform(cohort)
     known, new = reference.expression.columns, cohort.expression.columns
     warn_genes(check_coverage(known, new), f"of the reference's {len(known):,} are absent and were left out")
     warn_genes(new.difference(known), "are not in the reference and were left out")
-    linear = [c.scale in LINEAR_SCALES for c in (reference, cohort)]
-    if isinstance(method, ComBat | BatchMeanRemover) and linear[0] != linear[1]:
-        raise ValueError(f"The reference holds {reference.scale} values and the cohort {cohort.scale}. Log both first.")
-    if isinstance(method, TDM):
-        method.set_params(scale=reference.scale, new_scale=cohort.scale)
-    elif "scale" in takes and linear[0] == linear[1]:
-        method.set_params(scale=cohort.scale)
     genes = new[new.isin(known)]
-    return method.fit(reference.expression[genes]).transform(cohort.expression[genes])
+    return method.fit(reference.subset(genes=genes)).transform(cohort.subset(genes=genes))
 
 
 def normalize_batches(
@@ -39,13 +36,39 @@ def normalize_batches(
 ) -> pd.DataFrame:
     """Correct between a cohort's own batches, given the names of the batch columns and of those to keep."""
     batches = pd.DataFrame({name: cohort.labels(name) for name in batch})
-    kept = pd.DataFrame({name: cohort.column(name) for name in keep}) if keep else None
+    kept = pd.DataFrame({name: _covariate(cohort, name) for name in keep}) if keep else None
     if isinstance(method, ComBat):
-        return combat(cohort.expression, batches, kept, reference, **method.get_params())
-    if reference is not None:
+        corrected = combat(cohort, batches, kept, reference, **method.get_params())
+    elif reference is not None:
         raise ValueError("Only ComBat takes --reference-batch.")
-    if isinstance(method, BatchMeanRemover):
-        return remove_batch_effect(cohort.expression, batches, kept)
-    if isinstance(method, RUV) and len(keep) == 1:
-        return ruv(cohort.expression, batches, cohort.labels(keep[0]))
-    raise ValueError("--batch goes with the combat methods, with limma, or with ruv and one --keep column.")
+    elif isinstance(method, BatchMeanRemover):
+        corrected = remove_batch_effect(cohort, batches, kept)
+    elif isinstance(method, RUV) and len(keep) == 1:
+        corrected = ruv(cohort, batches, cohort.labels(keep[0]))
+    else:
+        raise ValueError("--batch goes with the combat methods, with limma, or with ruv and one --keep column.")
+    if kept is not None:
+        _note_uneven_groups(kept.select_dtypes(exclude="number"), batches)
+    return corrected
+
+
+def _covariate(cohort: Cohort, name: str) -> pd.Series:
+    """Return a column to keep: as numbers if it is a measurement such as age, and as labels if it codes groups."""
+    column = without_placeholders(cohort.column(name))
+    if not pd.api.types.is_numeric_dtype(column):
+        return cohort.labels(name)
+    observed = column.dropna().astype(float)
+    few = observed.nunique() <= min(MOST_CODES, len(observed) / 2)
+    if not (few and (observed % 1 == 0).all()):
+        return column
+    if observed.nunique() > 2:  # with two values, a slope and two groups are the same model
+        warnings.warn(f"{name} holds {observed.nunique()} whole numbers, which were kept as groups.", stacklevel=2)
+    return cohort.labels(name)
+
+
+def _note_uneven_groups(groups: pd.DataFrame, batches: pd.DataFrame) -> None:
+    for _, labels in groups.items():
+        for _, batch in batches.items():
+            note = uneven_groups_note(labels, batch)
+            if note:
+                warnings.warn(note, stacklevel=2)

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from xnorm.matrix import Matrix, as_values, first_few, gene_names, like
+from xnorm.expression import Expression, ExpressionLike
+from xnorm.matrix import Matrix, first_few, gene_names, like
 from xnorm.moments import Moments, moments, rescale
 from xnorm.normalize.base import warn_genes
 from xnorm.normalize.design import add_product, batch_codes, covariate_columns, least_squares
@@ -16,12 +17,13 @@ TOLERANCE = 1e-4  # sva's, so that both stop after the same iteration
 
 
 def combat(
-    X: Matrix,
+    X: ExpressionLike,
     batch: Any,
     covariates: Any = None,
     reference: Any = None,
     mean_only: bool = False,
     parametric: bool = True,
+    scale: str | None = None,
 ) -> Matrix:
     """Correct batches jointly, as sva's ``ComBat`` does.
 
@@ -32,8 +34,8 @@ def combat(
 
     Parameters
     ----------
-    X : DataFrame or array, samples x genes
-        Values on a log scale.
+    X : Cohort, DataFrame or array, samples x genes
+        Values on a log scale. Counts and linear values are refused.
     batch : one entry per sample
     covariates : one entry per sample, or a DataFrame, optional
         Effects to keep. This is sva's ``mod``.
@@ -44,6 +46,8 @@ def combat(
     parametric : bool
         Use normal and inverse-gamma priors. Otherwise the other genes serve as the prior,
         which takes time in proportion to the square of their number.
+    scale : str, optional
+        The scale of the values, if `infer_scale` would get it wrong.
 
     Returns
     -------
@@ -55,7 +59,11 @@ def combat(
     >>> combat(X, list("aaabbb"), reference="a", mean_only=True)[3:].mean(axis=0)
     array([2., 6.])
     """
-    values, (codes, names) = as_values(X), batch_codes(batch, X)
+    data = Expression(X, scale)
+    data.require_logs("ComBat")
+    X = data.matrix
+    values = data.values
+    codes, names = batch_codes(batch, X)
     if reference is not None and reference not in names:
         raise ValueError(f"The reference {reference!r} is not a batch. The batches are {first_few(names, 20)}.")
     base = None if reference is None else names.get_loc(reference)
@@ -88,7 +96,7 @@ class ComBat(MomentMatcher):
 
     Parameters
     ----------
-    mean_only, parametric : bool
+    mean_only, parametric, scale
         As in `combat`.
 
     Examples
@@ -100,9 +108,13 @@ class ComBat(MomentMatcher):
            [2., 7.]])
     """
 
-    def __init__(self, mean_only: bool = False, parametric: bool = True) -> None:
+    def __init__(self, mean_only: bool = False, parametric: bool = True, scale: str | None = None) -> None:
         self.mean_only = mean_only
         self.parametric = parametric
+        self.scale = scale
+
+    def _check(self, data: Expression) -> None:
+        data.require_logs("ComBat")
 
     def _line(self, new: Moments) -> tuple[np.ndarray, np.ndarray]:
         both = Moments(*(np.vstack(pair) for pair in zip(self.reference_, new)))

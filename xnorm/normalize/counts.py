@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from xnorm import ranking
-from xnorm.matrix import Matrix, first_cell, first_few, sample_names
+from xnorm import logs, ranking
+from xnorm.expression import Expression
+from xnorm.matrix import first_cell, first_few
 from xnorm.normalize.base import Normalizer
-from xnorm.scale import LINEAR_SCALES, scale_of
+from xnorm.scale import LINEAR_SCALES, ScaleError
 from xnorm.threads import in_blocks
 
 
@@ -17,36 +18,21 @@ class LinearNormalizer(Normalizer):
     def __init__(self, scale: str | None = None) -> None:
         self.scale = scale
 
-    def _check(self, X: Matrix, values: np.ndarray) -> None:
-        name, scale = type(self).__name__, scale_of(values, self.scale)
-        if scale not in LINEAR_SCALES:
-            negative = values < 0
-            example = first_cell(X, negative if negative.any() else ~np.isnan(values))
-            raise ValueError(
-                f"{name} needs counts or linear values, but these are already logged or z-scored "
-                f"({scale}): {example}. Skip this step, or pass scale='linear' if that guess is wrong."
+    def _check(self, data: Expression) -> None:
+        name = type(self).__name__
+        if not data.is_linear:
+            negative = data.values < 0
+            example = first_cell(data.matrix, negative if negative.any() else ~np.isnan(data.values))
+            raise ScaleError(
+                f"{name} needs counts or linear values, but these are already logged or z-scored ({data.scale}): "
+                f"{example}. Skip this step, or pass scale='linear' (--scale linear) if that is wrong."
             )
-        if np.fmin.reduce(values, axis=None) < 0:
-            raise ValueError(f"Negative values in data passed to {name}: {first_cell(X, values < 0)}.")
+        logs.refuse_negative_values(data.matrix, data.values, name)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.positive_only = True
         return tags
-
-
-def _log2(values: np.ndarray, times: np.ndarray | float, plus: np.ndarray | float) -> np.ndarray:
-    """Return log2(values * times + plus), where the last two are numbers or one per sample."""
-    out = np.empty_like(values)
-    times, plus = (np.broadcast_to(np.reshape(v, (-1, 1)).astype(out.dtype), out.shape) for v in (times, plus))
-
-    def work(part: slice) -> None:
-        cells = (slice(None), part) if out.flags.f_contiguous else part
-        np.multiply(values[cells], times[cells], out=out[cells])
-        np.log2(np.add(out[cells], plus[cells], out=out[cells]), out=out[cells])
-
-    in_blocks(work, *(out.T if out.flags.f_contiguous else out).shape)
-    return out
 
 
 class Log2(LinearNormalizer):
@@ -68,22 +54,31 @@ class Log2(LinearNormalizer):
     array([[ 0.,  3., 10.]])
     """
 
+    keeps_units = True
+
     def __init__(self, pseudocount: float = 1.0, scale: str | None = None, skip_logged: bool = False) -> None:
         self.pseudocount = pseudocount
         self.scale = scale
         self.skip_logged = skip_logged
 
-    def _skips(self, values: np.ndarray) -> bool:
-        return self.skip_logged and scale_of(values, self.scale) not in LINEAR_SCALES
+    def output_scale(self, scale: str) -> str:
+        """Return ``log``, or the scale of logged data that were passed through."""
+        scale = self.scale or scale
+        return "log" if scale in LINEAR_SCALES else scale
 
-    def _check(self, X: Matrix, values: np.ndarray) -> None:
+    def _skips(self, data: Expression) -> bool:
+        return self.skip_logged and not data.is_linear
+
+    def _check(self, data: Expression) -> None:
         if not self.pseudocount > 0:
             raise ValueError(f"pseudocount must be above 0, not {self.pseudocount}.")
-        if not self._skips(values):
-            super()._check(X, values)
+        if not self._skips(data):
+            super()._check(data)
 
-    def _apply(self, values: np.ndarray) -> np.ndarray:
-        return values.copy(order="K") if self._skips(values) else _log2(values, 1, self.pseudocount)
+    def _normalize(self, new: Expression) -> np.ndarray:
+        if self._skips(new):
+            return new.values.copy(order="K")
+        return logs.log2_of_line(new.values, slope=1, offset=self.pseudocount)
 
 
 class CPM(LinearNormalizer):
@@ -100,22 +95,22 @@ class CPM(LinearNormalizer):
     array([[100000., 300000., 600000.]])
     """
 
-    def _check(self, X: Matrix, values: np.ndarray) -> None:
-        super()._check(X, values)
-        empty = ~(np.fmax.reduce(values, axis=1) > 0)
-        if empty.any():
-            raise ValueError(f"Sample(s) {first_few(sample_names(X)[empty])} have no counts. Remove them.")
+    def output_scale(self, scale: str) -> str:
+        """Return ``linear``."""
+        return "linear"
+
+    def _check(self, data: Expression) -> None:
+        super()._check(data)
+        logs.refuse_empty_libraries(data.matrix, logs.library_sizes(data.values))
 
     def _library_sizes(self, values: np.ndarray) -> np.ndarray:
-        sizes = values.sum(axis=1, dtype=float)
-        gaps = np.isnan(sizes)
-        sizes[gaps] = np.nansum(values[gaps], axis=1, dtype=float)
+        sizes = logs.library_sizes(values)
         if not sizes.all():
             raise ValueError(f"Sample number(s) {first_few(np.flatnonzero(sizes == 0))} count no training gene.")
         return sizes
 
     def _apply(self, values: np.ndarray) -> np.ndarray:
-        return values * (1e6 / self._library_sizes(values)).astype(values.dtype)[:, None]
+        return values * (logs.PER_MILLION / self._library_sizes(values)).astype(values.dtype)[:, None]
 
 
 class LogCPM(CPM):
@@ -141,15 +136,17 @@ class LogCPM(CPM):
         self.prior_count = prior_count
         self.scale = scale
 
+    def output_scale(self, scale: str) -> str:
+        """Return ``log``."""
+        return "log"
+
     def _fit(self, values: np.ndarray) -> None:
         self.mean_size_ = self._library_sizes(values).mean()
 
     def _log_cpm(self, values: np.ndarray, sizes: np.ndarray) -> np.ndarray:
         if not self.prior_count > 0:
             raise ValueError(f"prior_count must be above 0, not {self.prior_count}.")
-        prior = self.prior_count * sizes / self.mean_size_
-        per_million = 1e6 / (sizes + 2 * prior)
-        return _log2(values, per_million, prior * per_million)
+        return logs.log_cpm(values, sizes, self.mean_size_, self.prior_count)
 
     def _apply(self, values: np.ndarray) -> np.ndarray:
         return self._log_cpm(values, self._library_sizes(values))
@@ -208,9 +205,9 @@ class TMM(LogCPM):
 
         return np.concatenate(in_blocks(work, *values.shape))
 
-    def _fit_apply(self, values: np.ndarray) -> np.ndarray:
-        self._fit(values)
-        return self._log_cpm(values, self._library_sizes(values) * self.factors_)
+    def _fit_normalize(self, training: Expression) -> np.ndarray:
+        self._fit(training.values)
+        return self._log_cpm(training.values, self._library_sizes(training.values) * self.factors_)
 
     def _apply(self, values: np.ndarray) -> np.ndarray:
         sizes = self._library_sizes(values)

@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from xnorm.expression import Expression
 from xnorm.moments import Moments, moments, rescale, same_cohort
 from xnorm.normalize.base import AxisNormalizer, Normalizer, warn_genes
+from xnorm.scale import landmarks
 
 
 class ZScore(AxisNormalizer):
@@ -27,6 +29,10 @@ class ZScore(AxisNormalizer):
     def __init__(self, within: str = "gene") -> None:
         self.within = within
 
+    def output_scale(self, scale: str) -> str:
+        """Return ``z-scores``."""
+        return "z-scores"
+
     def _measure(self, values: np.ndarray) -> Moments:
         return moments(values)
 
@@ -42,7 +48,13 @@ class ZScore(AxisNormalizer):
 class MinMax(Normalizer):
     """Min-max scaling: (x - min) / (max - min), with each gene's range taken from the training data.
 
-    New values can fall outside 0 to 1. A gene constant in training is only shifted.
+    New values can fall outside 0 to 1. A gene constant in training is only shifted. New data
+    on another scale are refused.
+
+    Parameters
+    ----------
+    scale : str, optional
+        The scale of training and new data, if `infer_scale` would get it wrong.
 
     Examples
     --------
@@ -50,7 +62,22 @@ class MinMax(Normalizer):
     array([0.25, 1.5 ])
     """
 
+    keeps_units = True
+    landmarks_: np.ndarray | None = None  # not recorded in the first format of saved models
+
+    def __init__(self, scale: str | None = None) -> None:
+        self.scale = scale
+
+    def output_scale(self, scale: str) -> str:
+        """Return ``log``, since effects add up on values from 0 to 1 as they do on logs."""
+        return "log"
+
+    def _check_new(self, new: Expression) -> None:
+        if self.landmarks_ is not None:
+            new.require_units(self.scale_, self.landmarks_, "MinMax")
+
     def _fit(self, values: np.ndarray) -> None:
+        self.landmarks_ = landmarks(values)
         self.low_ = np.fmin.reduce(values, axis=0).astype(float)
         self.range_ = np.fmax.reduce(values, axis=0) - self.low_
         warn_genes(self.genes_[self.range_ == 0], "are constant in the training data and only shifted")
@@ -73,12 +100,16 @@ class MomentMatcher(Normalizer):
         """A whole cohort, to estimate its shift from."""
         return "cohort"
 
+    def output_scale(self, scale: str) -> str:
+        """Return the scale of the training data."""
+        return self._training_scale()
+
     def _fit(self, values: np.ndarray) -> None:
         self.reference_ = moments(values)
 
-    def _fit_apply(self, values: np.ndarray) -> np.ndarray:
-        self._fit(values)
-        return values.copy(order="K")
+    def _fit_normalize(self, training: Expression) -> np.ndarray:
+        self._fit(training.values)
+        return training.values.copy(order="K")
 
     def _line(self, new: Moments) -> tuple[np.ndarray, np.ndarray]:
         raise NotImplementedError

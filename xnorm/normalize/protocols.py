@@ -1,5 +1,6 @@
 """Wrappers that fit a normalizer the way some papers do: on each dataset alone, or on all pooled."""
 
+import inspect
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,9 +8,11 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from xnorm.expression import Expression, ExpressionLike
 from xnorm.matrix import Matrix, like
 from xnorm.moments import moments, rescale, same_cohort
 from xnorm.normalize.base import Normalizer
+from xnorm.normalize.steps import adapt_steps, apply_steps, fit_steps
 
 
 class Separately(Normalizer):
@@ -29,20 +32,16 @@ class Separately(Normalizer):
         """A whole cohort, to fit on."""
         return "cohort"
 
-    def _frame(self, values: np.ndarray) -> pd.DataFrame:
-        return pd.DataFrame(values, columns=self.genes_, copy=False)
-
-    def _measure(self, values: np.ndarray) -> Any:
-        frame = self._frame(values)
-        fitted = clone(self.normalizer).fit(frame)
-        for _, step in getattr(fitted, "steps", [("", fitted)]):
-            frame = (step.adapt(frame) if hasattr(step, "adapt") else step).transform(frame)
+    def _freeze(self, calibration: Expression) -> Any:
+        fitted = clone(self.normalizer)
+        fit_steps(fitted, calibration)
+        adapt_steps(fitted, calibration)
         return fitted
 
-    def _apply(self, values: np.ndarray) -> np.ndarray:
+    def _normalize(self, new: Expression) -> np.ndarray:
         if self.frozen_ is None:
-            return np.asarray(clone(self.normalizer).fit_transform(self._frame(values)))
-        return np.asarray(self.frozen_.transform(self._frame(values)))
+            return fit_steps(clone(self.normalizer), new).values
+        return apply_steps(self.frozen_, new).values
 
 
 class Pooled(Normalizer):
@@ -66,30 +65,40 @@ class Pooled(Normalizer):
         """The training and test data together."""
         return "pooled"
 
-    def pool(self, datasets: Sequence[Matrix]) -> list[Matrix]:
+    def pool(self, datasets: Sequence[ExpressionLike]) -> list[Matrix]:
         """Normalize datasets with the same genes together, and return them apart again."""
-        if isinstance(datasets[0], pd.DataFrame):
-            datasets = [pd.DataFrame(X)[datasets[0].columns] for X in datasets]
-        sizes = [len(X) for X in datasets]
-        together = pd.concat([pd.DataFrame(X) for X in datasets], ignore_index=True)
+        checked = [Expression(dataset) for dataset in datasets]
+        matrices = [dataset.matrix for dataset in checked]
+        if isinstance(matrices[0], pd.DataFrame):
+            matrices = [pd.DataFrame(X)[matrices[0].columns] for X in matrices]
+        sizes = [len(X) for X in matrices]
+        together = pd.concat([pd.DataFrame(X) for X in matrices], ignore_index=True)
+
+        # One linear dataset is enough to rule out a method for logs.
+        leading = next((dataset for dataset in checked if dataset.is_linear), checked[0])
+        scale = leading.scale if leading.scale_is_known else None
         if hasattr(self.method, "fit_transform"):
-            result = clone(self.method).fit_transform(together)
+            result = fit_steps(clone(self.method), Expression(together, scale)).values
         else:
-            result = self.method(together, np.repeat(np.arange(len(sizes)), sizes))
-        return [like(part, X) for part, X in zip(np.split(np.asarray(result), np.cumsum(sizes)[:-1]), datasets)]
+            options = {"scale": scale} if "scale" in inspect.signature(self.method).parameters else {}
+            result = self.method(together, np.repeat(np.arange(len(sizes)), sizes), **options)
+        parts = np.split(np.asarray(result), np.cumsum(sizes)[:-1])
+        return [like(part, X) for part, X in zip(parts, matrices)]
 
     def _fit(self, values: np.ndarray) -> None:
         self.training_ = values.copy()
 
-    def _fit_apply(self, values: np.ndarray) -> np.ndarray:
-        self._fit(values)
-        return values.copy()
+    def _fit_normalize(self, training: Expression) -> np.ndarray:
+        self._fit(training.values)
+        return training.values.copy(order="K")
 
-    def _apply(self, values: np.ndarray) -> np.ndarray:
+    def _normalize(self, new: Expression) -> np.ndarray:
+        values = new.values
         if same_cohort(moments(values), moments(self.training_)):
             return values.copy()
-        frames = [pd.DataFrame(part, columns=self.genes_) for part in (self.training_, values)]
-        training, new = self.pool(frames)
-        before, after = moments(self.training_), moments(np.asarray(training))
+        training = Expression(pd.DataFrame(self.training_, columns=self.genes_), self.scale_)
+        new_frame = pd.DataFrame(values, columns=self.genes_)
+        pooled_training, pooled_new = self.pool([training, new.with_values(new_frame, values)])
+        before, after = moments(self.training_), moments(np.asarray(pooled_training))
         slope = np.divide(before.sd, after.sd, out=np.ones_like(before.mean), where=after.sd > 0)
-        return rescale(np.asarray(new, dtype=values.dtype), slope, before.mean - slope * after.mean)
+        return rescale(np.asarray(pooled_new, dtype=values.dtype), slope, before.mean - slope * after.mean)

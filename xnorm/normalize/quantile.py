@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from xnorm import ranking
+from xnorm.expression import Expression
 from xnorm.matrix import first_few
 from xnorm.normalize.base import warn_genes
 from xnorm.normalize.scores import RankNormalizer
@@ -65,6 +66,10 @@ class QuantileNormalizer(RankNormalizer):
         self.reference_genes = reference_genes
         self.target_length = target_length
 
+    def output_scale(self, scale: str) -> str | None:
+        """Return the scale of the training data, unless the target was given."""
+        return self._training_scale() if self.target is None else None
+
     def _fit(self, values: np.ndarray) -> None:
         if self.target is not None:
             target = np.sort(np.asarray(self.target, dtype=float).ravel())
@@ -80,10 +85,10 @@ class QuantileNormalizer(RankNormalizer):
             target = ranking.quantile_table(target, self.target_length)[::2]
         self.target_ = target
 
-    def _fit_apply(self, values: np.ndarray) -> np.ndarray:
+    def _fit_normalize(self, training: Expression) -> np.ndarray:
         if any(option is not None for option in (self.target, self.reference_genes, self.target_length)):
-            return super()._fit_apply(values)
-        ranked, self.target_ = ranking.ranks_and_mean_quantiles(self._lines(values))  # sorts once, not twice
+            return super()._fit_normalize(training)
+        ranked, self.target_ = ranking.ranks_and_mean_quantiles(self._lines(training.values))  # sorts only once
         return self._lines(ranking.look_up(ranked, self._table))
 
     def _table(self, k: int) -> np.ndarray:
@@ -106,6 +111,10 @@ class FeatureQuantileNormalizer(RankNormalizer):
 
     def __init__(self) -> None:
         pass
+
+    def output_scale(self, scale: str) -> str:
+        """Return the scale of the training data."""
+        return self._training_scale()
 
     def _fit(self, values: np.ndarray) -> None:
         self.targets_ = ranking.sort_lines(values.T)

@@ -6,10 +6,11 @@ import numpy as np
 from scipy.special import ndtri
 
 from xnorm import ranking
-from xnorm.matrix import Matrix, first_few, sample_names
+from xnorm.expression import Expression
+from xnorm.matrix import first_few, sample_names
 from xnorm.normalize.base import Normalizer
 from xnorm.normalize.quantile import reference_columns
-from xnorm.scale import LINEAR_SCALES, scale_of
+from xnorm.scale import LINEAR_SCALES, STATE_THE_SCALE, ScaleError
 from xnorm.threads import in_blocks
 
 
@@ -36,6 +37,10 @@ class ReferenceQuantileNormalizer(Normalizer):
     def __init__(self, reference_genes: Any = None, target: str = "training") -> None:
         self.reference_genes = reference_genes
         self.target = target
+
+    def output_scale(self, scale: str) -> str:
+        """Return the scale of the target."""
+        return self._training_scale() if self.target == "training" else "z-scores"
 
     def _fit(self, values: np.ndarray) -> None:
         self.columns_ = reference_columns(self.genes_, self.reference_genes)
@@ -92,21 +97,25 @@ class ControlGeneNormalizer(Normalizer):
 
     def _fit(self, values: np.ndarray) -> None:
         self.columns_ = reference_columns(self.genes_, self.reference_genes)
-        self.scale_ = scale_of(values, self.scale)
 
-    def _check(self, X: Matrix, values: np.ndarray) -> None:
-        empty = np.isnan(values).all(axis=1)
+    def output_scale(self, scale: str) -> str:
+        """Return ``linear`` for ratios to the control genes, and ``log-ratio`` for their logs."""
+        return "linear" if self.scale_ in LINEAR_SCALES else "log-ratio"
+
+    def _check(self, data: Expression) -> None:
+        empty = np.isnan(data.values).all(axis=1)
         if empty.any():
-            raise ValueError(f"Sample(s) {first_few(sample_names(X)[empty])} hold only gaps.")
+            raise ValueError(f"Sample(s) {first_few(sample_names(data.matrix)[empty])} hold only gaps.")
+
+    def _check_new(self, new: Expression) -> None:
+        if new.is_linear != (self.scale_ in LINEAR_SCALES):
+            raise ScaleError(
+                f"The training data are {self.scale_} values and the new data {new.scale} values. "
+                f"Take logs of the linear ones first. {STATE_THE_SCALE}"
+            )
 
     def _apply(self, values: np.ndarray) -> np.ndarray:
-        scale = scale_of(values, self.scale)
-        divide = scale in LINEAR_SCALES
-        if divide != (self.scale_ in LINEAR_SCALES):
-            raise ValueError(
-                f"The training data look like {self.scale_} values and the new data like {scale} values. "
-                "Take logs of the linear ones first, or state scale=."
-            )
+        divide = self.scale_ in LINEAR_SCALES
         level = np.ma.masked_invalid(values[:, self.columns_]).mean(axis=1).filled(np.nan).astype(values.dtype)
         unusable = ~(level > 0) if divide else np.isnan(level)
         if unusable.any():

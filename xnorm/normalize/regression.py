@@ -5,14 +5,16 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from xnorm.matrix import Matrix, as_values, first_few, like, per_sample
+from xnorm.expression import Expression, ExpressionLike
+from xnorm.labels import without_placeholders
+from xnorm.matrix import Matrix, first_few, like, per_sample
 from xnorm.moments import Moments, moments, rescale
 from xnorm.normalize.base import Normalizer
 from xnorm.normalize.design import batch_codes, covariate_columns, least_squares
 from xnorm.normalize.genewise import MomentMatcher
 
 
-def remove_batch_effect(X: Matrix, batch: Any, covariates: Any = None) -> Matrix:
+def remove_batch_effect(X: ExpressionLike, batch: Any, covariates: Any = None, scale: str | None = None) -> Matrix:
     """Subtract batch effects estimated by least squares, as limma's ``removeBatchEffect`` does.
 
     Each gene is fitted as intercept + covariates + batches, with each factor's batch effects
@@ -20,11 +22,13 @@ def remove_batch_effect(X: Matrix, batch: Any, covariates: Any = None) -> Matrix
 
     Parameters
     ----------
-    X : DataFrame or array, samples x genes
-        Values on a log scale.
+    X : Cohort, DataFrame or array, samples x genes
+        Values on a log scale. Counts and linear values are refused.
     batch : one entry per sample, or a DataFrame of several factors
     covariates : one entry per sample, or a DataFrame, optional
         Effects to keep, such as the class. This is limma's ``design``.
+    scale : str, optional
+        The scale of the values, if `infer_scale` would get it wrong.
 
     Returns
     -------
@@ -35,7 +39,11 @@ def remove_batch_effect(X: Matrix, batch: Any, covariates: Any = None) -> Matrix
     >>> remove_batch_effect([[1], [3], [11], [13]], ["a", "a", "b", "b"]).ravel().round(9)
     array([6., 8., 6., 8.])
     """
-    values, batches = as_values(X), per_sample(batch, X, "batch")
+    data = Expression(X, scale)
+    data.require_logs("limma's batch removal")
+    X = data.matrix
+    values = data.values
+    batches = per_sample(batch, X, "batch")
     coded = [batch_codes(batches.iloc[:, i], X)[0] for i in range(batches.shape[1])]
     contrasts = np.hstack([np.eye(c.max() + 1)[c, :-1] - (c == c.max())[:, None] for c in coded])
     ones = np.ones((len(values), 1))
@@ -45,7 +53,7 @@ def remove_batch_effect(X: Matrix, batch: Any, covariates: Any = None) -> Matrix
     return like(_subtract(values, contrasts[first] @ effects, cells.ravel()), X)
 
 
-def ruv(X: Matrix, batch: Any, status: Any) -> Matrix:
+def ruv(X: ExpressionLike, batch: Any, status: Any, scale: str | None = None) -> Matrix:
     """Remove unwanted variation by regression on known factors (RUV).
 
     Each gene is fitted as Y = X beta + W alpha, where W marks each sample's dataset and X is
@@ -55,10 +63,13 @@ def ruv(X: Matrix, batch: Any, status: Any) -> Matrix:
 
     Parameters
     ----------
-    X : DataFrame or array, samples x genes
+    X : Cohort, DataFrame or array, samples x genes
+        Values on a log scale. Counts and linear values are refused.
     batch : one entry per sample
     status : one entry per sample
         The class, or None or NaN where it is unknown. Test samples must be unknown.
+    scale : str, optional
+        The scale of the values, if `infer_scale` would get it wrong.
 
     Returns
     -------
@@ -69,8 +80,12 @@ def ruv(X: Matrix, batch: Any, status: Any) -> Matrix:
     >>> ruv([[0], [2], [2], [10], [14]], list("aaabb"), ["-", "+", "+", None, None]).ravel().round(9)
     array([-1.,  1.,  1., -2.,  2.])
     """
-    values, (codes, names) = as_values(X), batch_codes(batch, X, smallest=1)
-    classes, found = pd.factorize(per_sample(status, X, "status").iloc[:, 0], sort=True)
+    data = Expression(X, scale)
+    data.require_logs("RUV")
+    X = data.matrix
+    values = data.values
+    codes, names = batch_codes(batch, X, smallest=1)
+    classes, found = pd.factorize(without_placeholders(per_sample(status, X, "status").iloc[:, 0]), sort=True)
     if len(found) < 2:
         raise ValueError(f"RUV needs at least two known classes, but got one class or none: {first_few(found)}.")
     signs = (classes[:, None] == np.arange(len(found) - 1)) * 1.0 - (classes == len(found) - 1)[:, None]
@@ -89,11 +104,22 @@ class BatchMeanRemover(MomentMatcher):
     A value becomes x - new mean + training mean. It assumes that both cohorts have the same
     class mix. For several batches at once, use `remove_batch_effect`.
 
+    Parameters
+    ----------
+    scale : str, optional
+        The scale of the values, if `infer_scale` would get it wrong.
+
     Examples
     --------
     >>> BatchMeanRemover().fit([[1], [2], [3]]).transform([[10], [12], [14]]).ravel()
     array([0., 2., 4.])
     """
+
+    def __init__(self, scale: str | None = None) -> None:
+        self.scale = scale
+
+    def _check(self, data: Expression) -> None:
+        data.require_logs("limma's batch removal")
 
     def _line(self, new: Moments) -> tuple[np.ndarray, np.ndarray]:
         return np.ones_like(new.mean), np.nan_to_num(self.reference_.mean - new.mean)
@@ -105,27 +131,44 @@ class RUV(Normalizer):
     ``fit_transform(X, y, batch=...)`` is `ruv` on the training data. ``transform`` treats its
     input as one new dataset of unknown status, which assumes that its classes are balanced.
 
+    Parameters
+    ----------
+    scale : str, optional
+        The scale of the values, if `infer_scale` would get it wrong.
+
     Examples
     --------
     >>> RUV().fit_transform([[0], [2], [2]], ["-", "+", "+"]).ravel().round(9)
     array([-1.,  1.,  1.])
     """
 
+    def __init__(self, scale: str | None = None) -> None:
+        self.scale = scale
+
+    def _check(self, data: Expression) -> None:
+        data.require_logs("RUV")
+
+    def output_scale(self, scale: str) -> str:
+        """Return ``log-ratio``, since every gene is centred."""
+        return "log-ratio"
+
     @property
     def needs(self) -> str:
         """A whole cohort, to estimate its mean from."""
         return "cohort"
 
-    def fit(self, X: Matrix, y: Any = None, batch: Any = None) -> Self:
+    def fit(self, X: ExpressionLike, y: Any = None, batch: Any = None) -> Self:
         """Note the training genes. New data are corrected on their own, so nothing else is kept."""
         return super().fit(X)
 
-    def fit_transform(self, X: Matrix, y: Any = None, batch: Any = None) -> Matrix:
+    def fit_transform(self, X: ExpressionLike, y: Any = None, batch: Any = None) -> Matrix:
         """Correct the training data, given its classes ``y`` and optionally each sample's dataset."""
         if y is None:
             return super().fit_transform(X)
-        n = len(self._start(X))
-        return ruv(X, np.zeros(n) if batch is None else batch, y)
+        training = self._start(X)
+        if batch is None:
+            batch = np.zeros(len(training.values))
+        return ruv(training, batch, y)
 
     def _measure(self, values: np.ndarray) -> np.ndarray:
         return moments(values).mean

@@ -45,6 +45,10 @@ class Ranks(RankNormalizer):
     array([[0.5 , 0.25, 0.75]])
     """
 
+    def output_scale(self, scale: str) -> str:
+        """Return ``log``, since effects add up on values from 0 to 1 as they do on logs."""
+        return "log"
+
     def _table(self, k: int) -> np.ndarray:
         return ranking.half_ranks(k) / (k + 1)
 
@@ -64,6 +68,10 @@ class NormalScores(RankNormalizer):
     >>> NormalScores().fit_transform([[5, 1, 9]]).round(2)
     array([[ 0.  , -0.67,  0.67]])
     """
+
+    def output_scale(self, scale: str) -> str:
+        """Return ``z-scores``."""
+        return "z-scores"
 
     def _table(self, k: int) -> np.ndarray:
         return ndtri(ranking.half_ranks(k) / (k + 1))
@@ -91,6 +99,10 @@ class Nonparanormal(RankNormalizer):
     def __init__(self, within: str = "gene", method: str = "shrinkage") -> None:
         self.within = within
         self.method = method
+
+    def output_scale(self, scale: str) -> str:
+        """Return ``z-scores``."""
+        return "z-scores"
 
     def _table(self, k: int) -> np.ndarray:
         if self.method not in ("shrinkage", "truncation"):
@@ -120,6 +132,10 @@ class Binarizer(RankNormalizer):
     >>> Binarizer().fit_transform([[5, 1, 9, 7]])
     array([[0., 0., 1., 1.]])
     """
+
+    def output_scale(self, scale: str) -> str:
+        """Return ``log``, since effects add up on values from 0 to 1 as they do on logs."""
+        return "log"
 
     def _table(self, k: int) -> np.ndarray:
         return ranking.half_ranks(k) > (k + 1) / 2

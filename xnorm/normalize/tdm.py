@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from xnorm.expression import Expression
 from xnorm.normalize.base import Normalizer
-from xnorm.scale import LINEAR_SCALES, scale_of
+from xnorm.scale import LINEAR_SCALES
 
 
 class TDM(Normalizer):
@@ -36,26 +37,35 @@ class TDM(Normalizer):
         """A whole cohort, to estimate its quartiles from."""
         return "cohort"
 
+    def output_scale(self, scale: str) -> str:
+        """Return the scale of the training data."""
+        return self._training_scale()
+
+    def _stated_scale(self, training: bool) -> str | None:
+        return self.scale if training else self.new_scale
+
     def _fit(self, values: np.ndarray) -> None:
-        self.logged_ = scale_of(values, self.scale) not in LINEAR_SCALES
+        self.logged_ = self.scale_ not in LINEAR_SCALES
         self.quartiles_ = _quartiles(values)
         if self.logged_:
             self.quartiles_ = np.exp2(self.quartiles_).tolist()
 
-    def _fit_apply(self, values: np.ndarray) -> np.ndarray:
-        self._fit(values)
-        return values.copy(order="K")
+    def _fit_normalize(self, training: Expression) -> np.ndarray:
+        self._fit(training.values)
+        return training.values.copy(order="K")
 
-    def _measure(self, values: np.ndarray) -> tuple[bool, float, float]:
-        logged = scale_of(values, self.new_scale) not in LINEAR_SCALES
+    def _freeze(self, calibration: Expression) -> tuple[bool, float, float]:
+        values = calibration.values
+        logged = not calibration.is_linear
         smallest, first, third, _ = _quartiles(np.exp2(values) if logged else values)
         low, lower, upper, high = self.quartiles_
         stretch = (third - first) / (upper - lower)
         floor, ceiling = first - (lower - low) * stretch, third + (high - upper) * stretch
         return logged, max(floor, smallest), ceiling
 
-    def _apply(self, values: np.ndarray) -> np.ndarray:
-        logged, floor, ceiling = self._statistics(values)
+    def _normalize(self, new: Expression) -> np.ndarray:
+        values = new.values
+        logged, floor, ceiling = self.frozen_ or self._freeze(new)
         low, _, _, high = self.quartiles_
         out = np.exp2(values) if logged else values.copy(order="K")
         np.clip(out, floor, ceiling, out=out)

@@ -1,0 +1,124 @@
+"""The one form in which methods receive their input: checked values, their names and their scale."""
+
+from typing import TypeAlias
+
+import numpy as np
+
+from xnorm.cohort import Cohort
+from xnorm.matrix import Matrix, as_values
+from xnorm.scale import (
+    LINEAR_SCALES,
+    STATE_THE_SCALE,
+    ScaleError,
+    check_scale,
+    has_linear_samples,
+    in_same_units,
+    scale_of_values,
+    too_few_to_tell,
+)
+
+
+class Expression:
+    """A samples x genes matrix with its scale, which is inferred at most once and only if it is needed.
+
+    Parameters
+    ----------
+    X : Cohort, DataFrame, array or Expression
+        A Cohort or an Expression brings its own scale.
+    scale : str, optional
+        A stated scale, which overrides that.
+
+    Attributes
+    ----------
+    matrix : DataFrame or array
+        The input as given, for its names.
+    values : array of floats
+    scale_stated : bool
+    """
+
+    matrix: Matrix
+    values: np.ndarray
+    scale_stated: bool
+    _scale: str | None
+
+    def __init__(self, X: "ExpressionLike", scale: str | None = None) -> None:
+        if isinstance(X, Expression):
+            vars(self).update(vars(X))
+        elif isinstance(X, Cohort):
+            self.matrix = X.expression
+            self.values = as_values(X.expression)
+            self._scale = X.scale
+            self.scale_stated = bool(X.scale_stated)
+        else:
+            self.matrix = X
+            self.values = as_values(X)
+            self._scale = None
+            self.scale_stated = False
+        if scale is not None:
+            self._scale = check_scale(scale)
+            self.scale_stated = True
+
+    @property
+    def scale(self) -> str:
+        """The stated scale, or else the inferred one."""
+        if self._scale is None:
+            self._scale = scale_of_values(self.values)
+        return self._scale
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether the values are counts or otherwise not logged."""
+        return self.scale in LINEAR_SCALES
+
+    @property
+    def scale_is_known(self) -> bool:
+        """Whether the scale is stated, or inferred from enough values to refuse data on."""
+        return self.scale_stated or not too_few_to_tell(self.values)
+
+    def with_values(self, matrix: Matrix, values: np.ndarray) -> "Expression":
+        """Return other values, such as some of these genes, under the same scale."""
+        other = Expression(self)
+        other.matrix = matrix
+        other.values = values
+        return other
+
+    def require_logs(self, method: str) -> None:
+        """Refuse counts and linear values for a method that adds and subtracts effects."""
+        if not self.scale_is_known:
+            return
+        if self.scale == "counts":
+            problem = "these are counts"
+        elif self.scale == "linear":
+            problem = "these are linear values"
+        elif not self.scale_stated and has_linear_samples(self.values):
+            problem = "some of these samples hold linear values"
+        else:
+            return
+        raise ScaleError(
+            f"{method} needs values on a log scale, but {problem}, which it would turn negative. Take logs first, "
+            "with Cohort.logged(), or with xnorm normalize --method log-cpm (for counts) or --method log. To keep "
+            "counts as counts, use ComBat-seq. If the values are logs already, say so with scale='log' (--scale log)."
+        )
+
+    def require_units(self, scale: str, landmarks: np.ndarray, method: str, role: str = "training") -> None:
+        """Refuse values on another scale for a method that compares them directly with earlier ones.
+
+        ``scale`` and ``landmarks`` describe the earlier values. A scale may go by another name and still
+        be in the same units, so values that lie where the earlier ones did are let through.
+        """
+        if self.scale == scale or not self.scale_is_known:
+            return
+        if not in_same_units(landmarks, self.values, linear=self.is_linear and scale in LINEAR_SCALES):
+            raise other_scale_error(scale, self.scale, method, role)
+
+
+ExpressionLike: TypeAlias = Cohort | Matrix | Expression
+
+
+def other_scale_error(training_scale: str, new_scale: str, method: str, role: str = "training") -> ScaleError:
+    """Explain that a method cannot carry values from one scale to another."""
+    return ScaleError(
+        f"{method} needs new data on the scale of the {role} data, but those are {training_scale} values and "
+        f"these are {new_scale} values. Convert them, or use a method that crosses scales: TransferClassifier, "
+        f"or z, fsqn or qn. {STATE_THE_SCALE}"
+    )

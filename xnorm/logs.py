@@ -1,0 +1,60 @@
+"""The log step for counts and other linear values, which cohorts, normalizers and models share."""
+
+import numpy as np
+
+from xnorm.matrix import Matrix, first_cell, first_few, sample_names
+from xnorm.threads import in_blocks
+
+PER_MILLION = 1e6
+PRIOR_COUNT = 2.0  # edgeR's default
+
+
+def refuse_negative_values(X: Matrix, values: np.ndarray, method: str) -> None:
+    """Raise if any value is below zero. ``X`` supplies the names for the message."""
+    if np.fmin.reduce(values, axis=None) < 0:
+        raise ValueError(f"Negative values in data passed to {method}: {first_cell(X, values < 0)}.")
+
+
+def library_sizes(values: np.ndarray) -> np.ndarray:
+    """Return each sample's total over its observed genes."""
+    sizes = values.sum(axis=1, dtype=float)
+    incomplete = np.isnan(sizes)
+    sizes[incomplete] = np.nansum(values[incomplete], axis=1, dtype=float)
+    return sizes
+
+
+def refuse_empty_libraries(X: Matrix, sizes: np.ndarray) -> None:
+    """Raise if a sample has no counts. ``X`` supplies the names for the message."""
+    if not sizes.all():
+        raise ValueError(f"Sample(s) {first_few(sample_names(X)[sizes == 0])} have no counts. Remove them.")
+
+
+def log_cpm(
+    counts: np.ndarray, sizes: np.ndarray, mean_size: np.ndarray | float, prior_count: float = PRIOR_COUNT
+) -> np.ndarray:
+    """Return log2 counts per million, as edgeR's ``cpm(log=TRUE)`` does (Robinson et al., 2010).
+
+    log2(1e6 (x + p) / (L + 2p)),  with  p = prior_count L / mean_size
+
+    x is a count and L its sample's library size.
+    """
+    prior = prior_count * sizes / mean_size
+    per_million = PER_MILLION / (sizes + 2 * prior)
+    return log2_of_line(counts, slope=per_million, offset=prior * per_million)
+
+
+def log2_of_line(values: np.ndarray, slope: np.ndarray | float, offset: np.ndarray | float) -> np.ndarray:
+    """Return log2(values * slope + offset), where slope and offset are numbers or one per sample."""
+    logs = np.empty_like(values)
+    slopes = np.broadcast_to(np.reshape(slope, (-1, 1)).astype(logs.dtype), logs.shape)
+    offsets = np.broadcast_to(np.reshape(offset, (-1, 1)).astype(logs.dtype), logs.shape)
+    stored_by_gene = logs.flags.f_contiguous
+
+    def fill(block: slice) -> None:
+        part = np.s_[:, block] if stored_by_gene else np.s_[block]
+        np.multiply(values[part], slopes[part], out=logs[part])
+        np.add(logs[part], offsets[part], out=logs[part])
+        np.log2(logs[part], out=logs[part])
+
+    in_blocks(fill, *(logs.T.shape if stored_by_gene else logs.shape))
+    return logs

@@ -1,0 +1,73 @@
+"""Run a normalizer, or a Pipeline of them, so that each step is told the scale that the last one left."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.pipeline import Pipeline
+
+from xnorm.expression import Expression
+from xnorm.matrix import Matrix
+from xnorm.normalize.base import Normalizer
+from xnorm.scale import in_same_units, landmarks
+
+NEEDS = ("sample", "cohort", "pooled")  # from the least demanding
+
+
+def steps_of(normalizer: Any) -> list[Any]:
+    """Flatten a transformer, a Pipeline or None into a list of transformers."""
+    if normalizer is None or normalizer == "passthrough":
+        return []
+    if isinstance(normalizer, Pipeline):
+        return [inner for _, step in normalizer.steps for inner in steps_of(step)]
+    return [normalizer]
+
+
+def needs_of(normalizer: Any) -> str:
+    """Return what a normalizer or a Pipeline of them needs: its most demanding step decides."""
+    needs = [getattr(step, "needs", "sample") for step in steps_of(normalizer)]
+    return max(needs, key=NEEDS.index, default="sample")
+
+
+def fit_steps(normalizer: Any, training: Expression, y: Any = None) -> Expression:
+    """Fit each step in turn, and return the normalized training data."""
+    for step in steps_of(normalizer):
+        normalized = step.fit_transform(_input_for(step, training), y)
+        training = output_of(step, training, normalized)
+    return training
+
+
+def apply_steps(normalizer: Any, new: Expression) -> Expression:
+    """Pass new data through the fitted steps."""
+    for step in steps_of(normalizer):
+        normalized = step.transform(_input_for(step, new))
+        new = output_of(step, new, normalized)
+    return new
+
+
+def adapt_steps(normalizer: Any, calibration: Expression) -> None:
+    """Freeze each fitted step that needs a cohort, on the calibration samples as they reach it."""
+    for step in steps_of(normalizer):
+        if isinstance(step, Normalizer):
+            step.adapt(calibration)
+        calibration = apply_steps(step, calibration)
+
+
+def output_of(step: Any, given: Expression, normalized: Matrix) -> Expression:
+    """Give a step's result the names of its input, and its scale."""
+    if np.shape(normalized) != given.values.shape:
+        raise ValueError(f"{type(step).__name__} changes the number of genes. Put it in the classifier's Pipeline.")
+    if isinstance(given.matrix, pd.DataFrame):
+        normalized = pd.DataFrame(np.asarray(normalized), given.matrix.index, given.matrix.columns, copy=False)
+
+    scale = step.output_scale(given.scale) if isinstance(step, Normalizer) else None
+    output = Expression(normalized, scale)
+    # A step that does not say, such as an imputer, keeps the scale if it leaves the values where they were.
+    if scale is None and in_same_units(landmarks(given.values), output.values):
+        return Expression(output, given.scale)
+    return output
+
+
+def _input_for(step: Any, data: Expression) -> Expression | Matrix:
+    """Hand xnorm's normalizers the scale too. Other transformers get the bare matrix."""
+    return data if isinstance(step, Normalizer) else data.matrix
