@@ -1,14 +1,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
+PYTEST := -q -n 2 --dist loadscope --nbval --nbval-current-env
+TESTS ?= notebooks tests xnorm
 
-.PHONY: reports test lint lab notebooks bench constraints
+.PHONY: reports test test-newest test-oldest lint lab notebooks bench constraints
 
 reports: $(READY)  ## Run every notebook on the bundled data and print the index's path
 	$(BIN)/xnorm report $(ARGS)
 
 test: $(READY)  ## Run the tests, and compare the notebooks with their stored outputs
-	$(BIN)/pytest -q -n 2 --dist loadscope --nbval --nbval-current-env notebooks tests xnorm
+	$(BIN)/pytest $(PYTEST) $(TESTS)
+
+test-newest: .venv-newest/.installed  ## Run them on the newest releases, unpinned: make test-newest PYTHON=python3.13
+	.venv-newest/bin/pytest $(PYTEST) $(TESTS)
+
+test-oldest: .venv-oldest/.installed  ## Run them on the lower bounds in pyproject.toml, pandas 2.2 among them
+	.venv-oldest/bin/pytest $(PYTEST) $(TESTS)
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -25,14 +33,28 @@ bench: $(READY) .venv-peers/.installed  ## Time xnorm beside its peers
 	$(BIN)/python benchmarks/normalizers.py --peers .venv-peers/bin/python
 	for name in reading gene_scores classifiers sweeps interfaces; do $(BIN)/python benchmarks/$$name.py || exit; done
 
-constraints: $(READY)  ## Pin today's versions
+constraints: $(READY)  ## Pin today's versions. pandas is held at 3, which anndata would lower on Python 3.11.
 	$(BIN)/pip install -q uv
-	$(BIN)/uv pip compile -q --universal --python-version 3.11 --extra lab --extra dev --extra dask \
-		--no-header --no-annotate pyproject.toml -o constraints.txt
+	echo "pandas>=3" | $(BIN)/uv pip compile -q --universal --python-version 3.11 --extra lab --extra dev --extra dask \
+		--no-emit-package nvidia-nccl-cu12 --no-emit-package nvidia-nccl-cu13 \
+		--no-header --no-annotate pyproject.toml -c - -o constraints.txt
 
+# The pins are complete but for XGBoost's GPU library, which --no-deps therefore leaves out.
 $(READY): pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install -q -c constraints.txt -e ".[lab,dev,dask]"
+	$(PYTHON) -m venv --clear .venv
+	$(BIN)/pip install -q --no-deps -r constraints.txt
+	$(BIN)/pip install -q --no-deps -e .
+	touch $@
+
+.venv-newest/.installed: pyproject.toml
+	$(PYTHON) -m venv --clear .venv-newest
+	.venv-newest/bin/pip install -q -e ".[dev,dask]"
+	touch $@
+
+.venv-oldest/.installed: pyproject.toml
+	$(PYTHON) -m venv --clear .venv-oldest
+	sed -n 's/^    "\(.*\)>=\(.*\)",$$/\1==\2.*/p' pyproject.toml > .venv-oldest/bounds.txt
+	.venv-oldest/bin/pip install -q -c .venv-oldest/bounds.txt -e ".[dev,dask]"
 	touch $@
 
 .venv-peers/.installed:

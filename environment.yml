@@ -8,7 +8,7 @@ dependencies:
   - jupyterlab
   - papermill
   - nbconvert
-  - pandas>=3
+  - pandas>=2.2.2
   - numpy>=2
   - scipy
   - scikit-learn>=1.8
@@ -17,8 +17,9 @@ dependencies:
   - statsmodels
   - numba
   - pyarrow
+  - xgboost
   - pytest
   - nbval
   - pip:
-      # pip adds the rest, XGBoost's small CPU build among them.
+      # pip adds the rest.
       - -e .[dev,dask]

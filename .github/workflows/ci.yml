@@ -4,12 +4,20 @@ permissions:
   contents: read
 jobs:
   test:
+    name: ${{ matrix.name }}
     runs-on: ubuntu-latest
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - {name: pinned, python: "3.11", command: bash .ci/run}
+          - {name: newest, python: "3.13", command: make test-newest}
+          - {name: oldest, python: "3.11", command: make test-oldest}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
-          python-version: "3.11"
+          python-version: ${{ matrix.python }}
           cache: pip
           cache-dependency-path: constraints.txt
-      - run: bash .ci/run
+      - run: ${{ matrix.command }}
