@@ -1,8 +1,9 @@
 """How closely a label goes with a batch."""
 
+from collections.abc import Collection
+
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
 from xnorm.labels import as_labels
 from xnorm.matrix import per_sample
@@ -10,7 +11,7 @@ from xnorm.matrix import per_sample
 CONFOUNDED = 0.5  # Cramér's V of two equal batches that are split 75:25 and 25:75
 
 
-def cramers_v(labels: ArrayLike, batch: ArrayLike) -> float:
+def cramers_v(labels: Collection, batch: Collection) -> float:
     """Measure how unevenly the groups are spread over the batches.
 
     V = sqrt(chi2 / (n (k - 1))), where k is the smaller of the numbers of groups and of batches.
@@ -45,7 +46,7 @@ def cramers_v(labels: ArrayLike, batch: ArrayLike) -> float:
     return float(np.sqrt(chi2 / (n_samples * (n_levels - 1))))
 
 
-def uneven_groups_note(labels: ArrayLike, batch: ArrayLike) -> str | None:
+def uneven_groups_note(labels: Collection, batch: Collection) -> str | None:
     """Say what follows from correcting for a batch while keeping a group that is very uneven over the batches.
 
     Parameters
@@ -67,6 +68,11 @@ def uneven_groups_note(labels: ArrayLike, batch: ArrayLike) -> str | None:
         return None
     label_name = getattr(labels, "name", None) or "the group"
     batch_name = getattr(batch, "name", None) or "the batch"
+    return confounding_note(label_name, batch_name, strength)
+
+
+def confounding_note(label_name: str, batch_name: str, strength: float) -> str:
+    """Return the words of `uneven_groups_note`, given Cramér's V."""
     return (
         f"{label_name} is confounded with {batch_name} (V = {strength:.2f}): correcting one would remove the other, "
         f"and correcting while keeping {label_name} makes later tests on it too optimistic (Nygaard et al., 2016). "

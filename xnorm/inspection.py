@@ -10,14 +10,15 @@ import numpy as np
 import pandas as pd
 
 from xnorm.cohort import Cohort
+from xnorm.confounding import CONFOUNDED, confounding_note, cramers_v
+from xnorm.fingerprints import COPY_CORRELATION, best_two, fingerprints, mutual_matches
 from xnorm.labels import plain
 from xnorm.matrix import first_few
-from xnorm.moments import moments
-from xnorm.scale import LINEAR_SCALES
+from xnorm.patients import AmbiguousIdsError, resolve_patients
 
 BATCH_COLUMN = re.compile(r"batch|cent(er|re)$|plate|study|sequencer|platform|^(run|lane|lab|site|cohort)$")
-FINGERPRINT_GENES = 2000
-CONFOUNDED = 0.5  # Cramér's V
+MAX_CLASSES = 20
+SWAP_CORRELATION = 0.5
 
 
 @dataclass(repr=False)
@@ -42,7 +43,7 @@ class Inspection:
         return f"<ul>{items}</ul>{''.join(tables)}"
 
 
-def inspect(a: Any, b: Any = None, *more: Any, label: str | None = None) -> Inspection:
+def inspect(a: Any, b: Any = None, *more: Any, label: str | None = None, shared_ids: str | None = None) -> Inspection:
     """Describe cohorts, and look for what would spoil a model that is trained on one and tested on another.
 
     Parameters
@@ -50,6 +51,9 @@ def inspect(a: Any, b: Any = None, *more: Any, label: str | None = None) -> Insp
     a, b, *more : Cohort, DataFrame, name or path
     label : str, optional
         The column to be predicted. By default, every column with a few distinct values.
+    shared_ids : {"same", "different"}, optional
+        Whether equal ids in two cohorts name the same people. By default this is decided from the
+        kind of id and from the expression, and any doubt is a finding.
 
     Returns
     -------
@@ -81,11 +85,13 @@ def inspect(a: Any, b: Any = None, *more: Any, label: str | None = None) -> Insp
     overlap, twins, swaps = [], [row for cohort in cohorts for row in _twins_within(cohort)], list[tuple]()
     for first, second in itertools.combinations(cohorts, 2):
         genes = first.expression.columns.intersection(second.expression.columns)
-        patients = len(set(first.patients) & set(second.patients))
+        first, second, patients, id_findings = _shared_patients(first, second, shared_ids)
+        result.findings += id_findings
         overlap.append((first.name, second.name, len(genes), len(genes) / first.expression.shape[1], patients))
         result.findings += _pair_findings(first, second, len(genes), patients)
         found, exchanged = _twins_across(first, second, genes)
-        twins, swaps = twins + found, swaps + exchanged
+        twins += found
+        swaps += exchanged
     result.tables = {
         "cohorts": pd.DataFrame(about, columns=["cohort", "samples", "patients", "genes", "scale", "gaps"]),
         "classes": pd.DataFrame(classes, columns=["cohort", "column", "counts", "unknown"]),
@@ -100,7 +106,7 @@ def inspect(a: Any, b: Any = None, *more: Any, label: str | None = None) -> Insp
         result.findings.append(f"{len(twins)} pair(s) of samples from different patients look like one specimen.")
     result.findings += [f"{one} and {other} look swapped between the cohorts." for one, other, *_ in swaps]
     result.findings += [
-        f"In {where}, {name} is confounded with {batch} (V = {strength:.2f}): correcting one would remove the other."
+        f"In {where}, {confounding_note(name, batch, strength)}"
         for where, name, batch, strength in result.tables["confounding"].itertuples(index=False)
         if strength >= CONFOUNDED
     ]
@@ -118,108 +124,91 @@ def _as_cohort(source: Any, number: int) -> Cohort:
 def _label_columns(cohort: Cohort, label: str | None) -> dict[str, pd.Series]:
     if label is not None:
         return {label: cohort.labels(label)} if cohort.has_column(label) else {}
-    few = [name for name, column in cohort.samples.items() if 1 < column.nunique() <= min(20, len(cohort) / 2)]
-    return {name: cohort.labels(name) for name in few if not BATCH_COLUMN.search(plain(name))}
+    columns = {}
+    for name, column in cohort.samples.items():
+        if BATCH_COLUMN.search(plain(name)) or column.nunique() > len(cohort) / 2 + MAX_CLASSES:
+            continue
+        labels = cohort.labels(name)
+        if 1 < labels.nunique() <= min(MAX_CLASSES, len(cohort) / 2):
+            columns[name] = labels
+    return columns
 
 
-def _pair_findings(first: Cohort, second: Cohort, genes: int, patients: int) -> list[str]:
-    both, findings = f"{first.name} and {second.name}", []
+def _shared_patients(first: Cohort, second: Cohort, shared_ids: str | None) -> tuple[Cohort, Cohort, float, list[str]]:
+    """Return a pair with its patients resolved, the number that they share (NaN if unsure), and the findings."""
+    try:
+        first, resolved = resolve_patients([first, second], shared_ids)
+    except AmbiguousIdsError as doubt:
+        first, resolved = resolve_patients([first, second], "same")  # so that swapped samples are still found
+        return first, resolved, np.nan, [str(doubt)]
+    findings = [f"{second.name}: {note}." for note in resolved.notes if note not in second.notes]
+    return first, resolved, len(set(first.patients) & set(resolved.patients)), findings
+
+
+def _pair_findings(first: Cohort, second: Cohort, genes: int, patients: float) -> list[str]:
+    both = f"{first.name} and {second.name}"
+    findings = []
     if genes == 0:
         ids = [first_few(cohort.expression.columns, 3) for cohort in (first, second)]
         findings.append(f"{both} share no genes: one has {ids[0]}; the other has {ids[1]}. Map them with gene_map.")
-    if patients:
+    if patients > 0:
         findings.append(f"{both} share {patients:,} patients, who must be kept out of any test set.")
     if first.scale != second.scale:
         findings.append(f"{both} are on different scales: {first.scale} and {second.scale}.")
     return findings
 
 
-def _fingerprints(cohorts: list[Cohort], genes: pd.Index) -> list[np.ndarray] | None:
-    """Return unit vectors of each sample's departure from its cohort, over the most variable genes."""
-    if len(genes) < 50 or min(map(len, cohorts)) < 10:
-        return None
-    matrices = []
-    for cohort in cohorts:
-        values = cohort.expression[genes].to_numpy()
-        matrices.append(np.log2(np.maximum(values, 0) + 1) if cohort.scale in LINEAR_SCALES else values)
-    found = [moments(values) for values in matrices]
-    spreads = [np.sqrt(own.squares[0] / len(values)) for own, values in zip(found, matrices)]
-    chosen, prints = np.argsort(-np.prod(spreads, axis=0), kind="stable")[:FINGERPRINT_GENES], []
-    for values, own, spread in zip(matrices, found, spreads):
-        scores = (values[:, chosen] - own.mean[0, chosen]) / np.maximum(spread[chosen], 1e-6)
-        scores = np.clip(np.nan_to_num(scores), -4, 4).astype(np.float32)
-        scores -= scores.mean(axis=1, keepdims=True)
-        prints.append(scores / np.maximum(np.linalg.norm(scores, axis=1, keepdims=True), 1e-12))
-    return prints
-
-
-def _best_two(a: np.ndarray, b: np.ndarray, skip_self: bool = False) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each row of ``a``, return its closest row of ``b``, that correlation, and the runner-up's."""
-    found = []
-    for start in range(0, len(a), 1000):
-        r = a[start : start + 1000] @ b.T
-        rows = np.arange(len(r))
-        if skip_self:
-            r[rows, start + rows] = -1
-        found.append((r.argmax(axis=1), *np.partition(r, -2, axis=1)[:, :-3:-1].T))
-    best, first, second = map(np.concatenate, zip(*found))
-    return best, first, second
-
-
 def _twins_within(cohort: Cohort) -> list[tuple]:
-    if (prints := _fingerprints([cohort], cohort.expression.columns)) is None:
+    if (prints := fingerprints([cohort], cohort.expression.columns)) is None:
         return []
-    best, r, second = _best_two(prints[0], prints[0], skip_self=True)
+    best, r, second = best_two(prints[0], prints[0], skip_self=True)
     patients, ids = cohort.patients.to_numpy(), cohort.samples.index
-    close = ((r > 0.99) | ((r > 0.9) & (r - second > 0.15))) & (patients != patients[best])
+    close = ((r > COPY_CORRELATION) | ((r > 0.9) & (r - second > 0.15))) & (patients != patients[best])
     pairs = {tuple(sorted((i, best[i]))): float(r[i]) for i in np.flatnonzero(close)}
     return [(cohort.name, ids[i], cohort.name, ids[j], value) for (i, j), value in pairs.items()]
 
 
 def _twins_across(first: Cohort, second: Cohort, genes: pd.Index) -> tuple[list[tuple], list[tuple]]:
     """Find samples that are each other's clear best match though their patients differ; swaps come in pairs."""
-    if (prints := _fingerprints([first, second], genes)) is None:
+    prints = fingerprints([first, second], genes)
+    if prints is None:
         return [], []
-    (best, r, runner_up), (back, _, other_runner_up) = _best_two(prints[0], prints[1]), _best_two(prints[1], prints[0])
-    ours, theirs = first.patients.to_numpy(), second.patients.to_numpy()
-    mutual = (back[best] == np.arange(len(best))) & (ours != theirs[best]) & (r > 0.5)
-    matched = {(ours[i], theirs[best[i]]): i for i in np.flatnonzero(mutual)}
-    margin, twins, swaps = r - np.maximum(runner_up, other_runner_up[best]), [], []
-    for (one, other), i in matched.items():
-        if (j := matched.get((other, one))) is None:
-            if r[i] > 0.99 or (r[i] > 0.7 and margin[i] > 0.25):
-                twins.append(
-                    (first.name, first.samples.index[i], second.name, second.samples.index[best[i]], float(r[i]))
-                )
-        elif one < other:
-            labelled = (prints[0][i] @ prints[1][best[j]] + prints[0][j] @ prints[1][best[i]]) / 2
-            swaps.append((one, other, float(labelled), float(r[i] + r[j]) / 2))
+    matches = mutual_matches(*prints)
+    matches["patient"] = first.patients.to_numpy()[matches.first_row]
+    matches["other_patient"] = second.patients.to_numpy()[matches.second_row]
+    matches = matches[(matches.patient != matches.other_patient) & (matches.correlation > SWAP_CORRELATION)]
+    by_patients = {(match.patient, match.other_patient): match for match in matches.itertuples()}
+
+    twins = []
+    swaps = []
+    for (patient, other_patient), match in by_patients.items():
+        reverse = by_patients.get((other_patient, patient))
+        if reverse is None:
+            if match.one_specimen:
+                sample = first.samples.index[match.first_row]
+                other_sample = second.samples.index[match.second_row]
+                twins.append((first.name, sample, second.name, other_sample, match.correlation))
+        elif patient < other_patient:
+            first_rows = prints[0][[match.first_row, reverse.first_row]]
+            namesake_rows = prints[1][[reverse.second_row, match.second_row]]
+            as_labelled = float((first_rows * namesake_rows).sum(axis=1).mean())
+            swaps.append((patient, other_patient, as_labelled, (match.correlation + reverse.correlation) / 2))
     return twins, swaps
 
 
 def _confounding(cohorts: list[Cohort], labels: list[dict[str, pd.Series]]) -> list[tuple]:
     """Measure how strongly each label goes with each batch column, and with the cohort itself."""
     rows = [
-        (cohort.name, name, batch, _cramers_v(y, cohort.labels(batch)))
+        (cohort.name, name, batch, cramers_v(y, cohort.labels(batch)))
         for cohort, columns in zip(cohorts, labels)
         for name, y in columns.items()
         for batch in cohort.samples
-        if BATCH_COLUMN.search(plain(batch))
-        and batch != name
-        and 1 < cohort.samples[batch].nunique() <= len(cohort) / 2
+        if BATCH_COLUMN.search(plain(batch)) and batch != name and 1 < cohort.labels(batch).nunique() <= len(cohort) / 2
     ]
     for name in labels[0] if len(cohorts) > 1 else ():
         if all(cohort.has_column(name) for cohort in cohorts):
             y = pd.concat([cohort.labels(name).map(plain, na_action="ignore") for cohort in cohorts])
             rows.append(
-                ("all cohorts", name, "cohort", _cramers_v(y, np.repeat(range(len(cohorts)), list(map(len, cohorts)))))
+                ("all cohorts", name, "cohort", cramers_v(y, np.repeat(range(len(cohorts)), list(map(len, cohorts)))))
             )
     return rows
-
-
-def _cramers_v(y: Any, batch: Any) -> float:
-    counts = pd.crosstab(np.asarray(y), np.asarray(batch)).to_numpy()
-    if min(counts.shape) < 2:
-        return np.nan
-    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
-    return float(np.sqrt(((counts - expected) ** 2 / expected).sum() / counts.sum() / (min(counts.shape) - 1)))
