@@ -6,6 +6,8 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from xnorm.labels import as_labels, without_placeholders
+
 Matrix: TypeAlias = pd.DataFrame | np.ndarray
 
 
@@ -100,7 +102,8 @@ def like(values: np.ndarray, X: Matrix) -> Matrix:
 def per_sample(table: Any, X: Matrix, what: str) -> pd.DataFrame:
     """Line up labels, batches or covariates with the rows of ``X``.
 
-    Named rows match by name. Lists, arrays and default-numbered rows match by position.
+    Named rows match by name. Lists and arrays match by position, and so do default-numbered rows
+    unless their numbers can be read as the names of the rows of ``X``.
     """
     samples = sample_names(X)
     if not isinstance(table, pd.Series | pd.DataFrame):
@@ -109,22 +112,67 @@ def per_sample(table: Any, X: Matrix, what: str) -> pd.DataFrame:
     elif isinstance(table, pd.Series):
         table = table.to_frame(what if table.name is None else table.name)
     if isinstance(X, pd.DataFrame) and not table.index.equals(samples):
-        if table.index.is_unique and samples.isin(table.index).all():
-            table = table.loc[samples]
-        elif not table.index.equals(pd.RangeIndex(len(table))):
-            absent = samples.difference(table.index)
-            raise ValueError(f"{what} must name each sample once. It lacks: {first_few(absent) or 'none'}.")
+        table = _in_order(table, samples, what)
     if len(table) != len(samples):
         raise ValueError(f"{what} has {len(table):,} entries for {len(samples):,} samples (rows).")
     return table.set_axis(samples)
 
 
-def group_codes(groups: Any, X: Matrix, what: str) -> tuple[np.ndarray, pd.Index]:
-    """Return each sample's group as 0, 1, 2..., and the groups' sorted names."""
-    table = per_sample(groups, X, what)
+def _in_order(table: pd.DataFrame, samples: pd.Index, what: str) -> pd.DataFrame:
+    """Put a table's rows in the order of ``samples``, whose index differs from its own."""
+    default_numbered = table.index.equals(pd.RangeIndex(len(table)))
+    names_all = table.index.is_unique and samples.isin(table.index).all()
+    could_be_positions = default_numbered and len(table) == len(samples)
+
+    # Numbers that are repeated, or shuffled and partly absent, leave open whether names or positions are meant.
+    if could_be_positions and pd.api.types.is_integer_dtype(samples):
+        shuffled = not names_all and not samples.is_monotonic_increasing
+        if shuffled or not samples.is_unique:
+            raise ValueError(
+                f"{what} is numbered 0, 1, 2..., but the samples are numbered {first_few(samples, 3)}. "
+                "Give it the samples' index to match by name, or pass its .to_numpy() to match by position."
+            )
+    if names_all:
+        return table.loc[samples]
+    if default_numbered:
+        return table
+    absent = samples.difference(table.index, sort=False)
+    if len(absent):
+        raise ValueError(f"{what} must name each sample once. It lacks: {first_few(absent)}.")
+    repeated = table.index[table.index.duplicated()].unique()
+    raise ValueError(f"{what} must name each sample once. It repeats: {first_few(repeated)}.")
+
+
+def one_per_sample(values: Any, X: Matrix, what: str) -> pd.Series:
+    """Line up one column with the rows of ``X``, as `per_sample` does."""
+    table = per_sample(values, X, what)
     if table.shape[1] != 1:
         raise ValueError(f"{what} must be one column, not {table.shape[1]}.")
-    codes, names = pd.factorize(table.iloc[:, 0], sort=True)
+    return table.iloc[:, 0]
+
+
+def group_codes(groups: Any, X: Matrix, what: str) -> tuple[np.ndarray, pd.Index]:
+    """Return each sample's group as 0, 1, 2..., and the groups' sorted names. Every sample needs a group."""
+    column = without_placeholders(one_per_sample(groups, X, what))
+    codes, names = pd.factorize(column, sort=True)
     if (codes < 0).any():
-        raise ValueError(f"{what} is missing for sample(s) {first_few(table.index[codes < 0])}.")
+        raise ValueError(
+            f"{what} is missing for sample(s) {first_few(column.index[codes < 0])}. Fill it in, or leave them out."
+        )
     return codes, names
+
+
+def labelled_rows(X: Matrix, y: Any) -> tuple[Matrix, np.ndarray]:
+    """Return the samples that have a label, and their classes as 0, 1, 2... A placeholder is no label."""
+    labels = one_per_sample(y, X, "label")
+    if not pd.api.types.is_numeric_dtype(labels):
+        labels = as_labels(labels)
+    codes = pd.factorize(labels, sort=True)[0]
+    labelled = codes >= 0
+    if labelled.all():
+        return X, codes
+    if not labelled.any():
+        raise ValueError("No sample has a label: all are missing, or placeholders such as 'Unknown'.")
+    if not isinstance(X, pd.DataFrame):
+        X = np.asarray(X)
+    return X[labelled], codes[labelled]

@@ -9,7 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from xnorm.labels import as_labels, respell
+from xnorm.matrix import first_few, one_per_sample
 from xnorm.ranking import mean_ranks
+
+AUC_METRICS = ("auc", "auc_micro")
+MIN_SD = 0.001
 
 
 def confusion(truth: np.ndarray, predicted: np.ndarray, k: int) -> np.ndarray:
@@ -79,6 +84,37 @@ def auc(positive: np.ndarray, scores: np.ndarray) -> np.ndarray:
     return (ranks[:, positive].sum(axis=1, dtype=float) - n * (n - 1) / 2) / (n * (total - n))
 
 
+def weighted_auc(positive: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Return one model's area under the ROC curve for each column of samples x draws ``weights``.
+
+    It is the weighted share of positive-negative pairs in which the positive scores higher; a tie counts half.
+    """
+    if np.isnan(scores).any():
+        return np.full(weights.shape[1], np.nan)
+    order = np.argsort(scores)
+    tie_starts = np.unique(scores[order], return_index=True)[1]
+    sorted_weights = weights[order].astype(float)
+    is_positive = positive[order, None]
+
+    # Distinct scores x draws
+    positives = np.add.reduceat(sorted_weights * is_positive, tie_starts)
+    negatives = np.add.reduceat(sorted_weights * ~is_positive, tie_starts)
+    negatives_below = negatives.cumsum(axis=0) - negatives / 2
+    return _ratio((positives * negatives_below).sum(axis=0), positives.sum(axis=0) * negatives.sum(axis=0))
+
+
+def resampled_auc(metric: str, truth: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Compute ``auc`` or ``auc_micro`` of `score_all` from samples x classes scores, for each column of weights."""
+    n_classes = scores.shape[1]
+    if metric == "auc_micro":
+        positive = np.eye(n_classes, dtype=bool)[truth]
+        return weighted_auc(positive.ravel(), scores.ravel(), weights.repeat(n_classes, axis=0))
+    classes = np.unique(truth)
+    areas = np.array([weighted_auc(truth == code, scores[:, code], weights) for code in classes])
+    drawn = np.array([weights[truth == code].any(axis=0) for code in classes])
+    return _ratio(np.where(drawn, areas, 0).sum(axis=0), drawn.sum(axis=0))
+
+
 def score_all(truth: np.ndarray, predicted: np.ndarray, scores: np.ndarray) -> pd.DataFrame:
     """Score models on the same samples, from models x samples calls and models x samples x classes scores.
 
@@ -98,6 +134,8 @@ def score(truth: Any, predicted: Any) -> pd.Series:
     Parameters
     ----------
     truth, predicted : one label per sample
+        Two Series match by sample name. Samples whose true label is missing, or a placeholder such
+        as "Unknown", are left out. Labels match whatever their letter case, and 0.0 equals "0".
 
     Returns
     -------
@@ -109,11 +147,59 @@ def score(truth: Any, predicted: Any) -> pd.Series:
     >>> float(score(list("aaab"), list("aabb")).kappa)
     0.5
     """
-    if len(truth) != len(predicted):
+    truth, predicted = _labelled_pairs(truth, predicted)
+    labels = as_labels(truth)
+    calls = as_calls(predicted, labels)
+    classes = pd.Index(sorted({*labels, *calls}))
+    numbers = pd.to_numeric(classes, errors="coerce")
+    if pd.api.types.is_numeric_dtype(truth) and numbers.notna().all():
+        classes = classes[numbers.argsort()]  # 2 comes before 10
+    counts = confusion(classes.get_indexer(labels), classes.get_indexer(calls), len(classes))
+    return pd.Series(summarize(counts), dtype=float)
+
+
+def _labelled_pairs(truth: Any, predicted: Any) -> tuple[pd.Series, pd.Series]:
+    """Line up true and predicted labels, and keep the samples that have a true one."""
+    truth_named = _has_sample_names(truth)
+    predicted_named = _has_sample_names(predicted)
+    if not (truth_named or predicted_named) and len(truth) != len(predicted):
         raise ValueError(f"There are {len(truth)} true labels but {len(predicted)} predictions.")
-    classes, codes = np.unique(np.concatenate([truth, predicted]), return_inverse=True)
-    actual, called = codes.reshape(2, -1)
-    return pd.Series(summarize(confusion(actual, called, len(classes))), dtype=float)
+    if truth_named or not predicted_named:
+        samples = pd.DataFrame(index=truth.index if truth_named else range(len(truth)))
+    else:
+        samples = pd.DataFrame(index=predicted.index)
+    truth = one_per_sample(truth, samples, "truth")
+    labelled = as_labels(truth).notna().to_numpy()
+    if not labelled.any():
+        raise ValueError("No sample has a true label: all are missing, or placeholders such as 'Unknown'.")
+    if predicted_named and samples.index.is_unique:  # an unlabelled sample needs no prediction
+        return truth[labelled], one_per_sample(predicted, samples[labelled], "predicted")
+    return truth[labelled], one_per_sample(predicted, samples, "predicted")[labelled]
+
+
+def _has_sample_names(labels: Any) -> bool:
+    return isinstance(labels, pd.Series | pd.DataFrame) and not labels.index.equals(pd.RangeIndex(len(labels)))
+
+
+def spelled_like(names: pd.Series, labels: pd.Series) -> pd.Series:
+    """Write class names as text in the spelling of the true ``labels``, which come from `as_labels`."""
+    classes = set(labels.dropna())
+    names = respell(as_labels(names), sorted(classes))
+    for spellings in ({"False": "0", "True": "1"}, {"0": "False", "1": "True"}):
+        if classes and classes <= set(spellings.values()):
+            names = names.map(lambda name, spellings=spellings: spellings.get(name, name))
+    return names
+
+
+def as_calls(predicted: pd.Series, labels: pd.Series) -> pd.Series:
+    """Return predictions in the spelling of the true ``labels``, refusing any that are missing."""
+    calls = spelled_like(predicted, labels)
+    if calls.isna().any():
+        raise ValueError(
+            f"There is no prediction for sample(s) {first_few(calls.index[calls.isna()])}. "
+            "Predict them, or leave them out of the true labels too."
+        )
+    return calls
 
 
 def e_value(kappa: Any, balanced_accuracy: Any) -> float:
@@ -122,14 +208,15 @@ def e_value(kappa: Any, balanced_accuracy: Any) -> float:
     E = -100 * mean(kappa) * mean(BA) * log10(SD(kappa) * SD(BA)), over repeats. The paper gives
     no base for the log and calls its sigma a variance; either choice only multiplies every E
     by the same number. Each SD counts as at least 0.001, so zero spread gives a finite
-    600 * kappa * BA. One repeat gives NaN.
+    600 * kappa * BA. Repeats that lack a score are left out, and one repeat gives NaN.
 
     Examples
     --------
     >>> round(e_value([0.4, 0.5, 0.6], [0.7, 0.8, 0.9]), 6)
     80.0
     """
-    if len(kappa) < 2:
+    repeats = pd.DataFrame({"kappa": kappa, "balanced_accuracy": balanced_accuracy}).dropna().to_numpy(float)
+    if len(repeats) < 2:
         return np.nan
-    spread = np.maximum([np.std(kappa, ddof=1), np.std(balanced_accuracy, ddof=1)], 0.001)
-    return float(-100 * np.mean(kappa) * np.mean(balanced_accuracy) * np.log10(spread.prod()))
+    spread = np.maximum(repeats.std(axis=0, ddof=1), MIN_SD)
+    return float(-100 * repeats.mean(axis=0).prod() * np.log10(spread.prod()))

@@ -8,9 +8,14 @@ import numpy as np
 import pandas as pd
 
 from xnorm.cohort import Cohort
-from xnorm.matrix import per_sample
+from xnorm.labels import as_labels
+from xnorm.matrix import one_per_sample
+from xnorm.metrics import spelled_like
 from xnorm.models.transfer import TransferWarning
 from xnorm.normalize.base import MIN_COHORT
+
+LOPSIDED_SHARE = 0.9
+MIN_LOPSIDED_SIZE = 5
 
 
 def audit_cohort_effect(
@@ -38,29 +43,52 @@ def audit_cohort_effect(
     Returns
     -------
     DataFrame
-        For each ``size`` and ``mix`` (``as found``, or ``90% one class``, each class in turn):
-        the ``flip_rate``, the number of ``calls`` and, given labels, their ``accuracy``.
+        For each ``size`` and ``mix``: the ``flip_rate``, the number of ``calls`` and, given labels,
+        their ``accuracy``. The mix is ``as found``, or lopsided towards each class in turn. That is
+        as near to 90% as the size allows, and named for its share: ``80% one class`` at size 5.
     """
-    frame, rng, rows = X.expression if isinstance(X, Cohort) else X, np.random.default_rng(seed), []
+    expression = X.expression if isinstance(X, Cohort) else X
+    rng = np.random.default_rng(seed)
+    smallest = 1 if getattr(model, "needs", "sample") == "sample" else MIN_COHORT
+    rows = []
     with warnings.catch_warnings(action="ignore", category=TransferWarning):
-        whole = np.asarray(model.predict(X))
-        truth = whole if y is None else per_sample(y, frame, "y").to_numpy()[:, 0]
-        classes = pd.Series(truth).value_counts().index
-        smallest = 1 if getattr(model, "needs", "sample") == "sample" else MIN_COHORT
-        for size in (size for size in sizes if smallest <= size <= len(frame)):
-            major = round(0.9 * size) - (size < 10)
-            large = [name for name in classes if np.sum(truth == name) >= major and np.any(truth != name)]
-            parts = [("as found", rng.choice(len(frame), size, replace=False)) for _ in range(draws)]
-            for draw in range(draws if large and size >= 5 else 0):
-                same = truth == large[draw % len(large)]
-                most, rest = (rng.permutation(np.flatnonzero(mask)) for mask in (same, ~same))
-                parts.append(("90% one class", np.append(most[: max(major, int(0.8 * size))], rest)[:size]))
+        full_calls = np.asarray(model.predict(X))
+        labels = as_labels(one_per_sample(full_calls if y is None else y, expression, "y"))
+        for size in sizes:
+            if not smallest <= size <= len(expression):
+                continue
+            parts = [("as found", rng.choice(len(expression), size, replace=False)) for _ in range(draws)]
+            parts += _lopsided_parts(labels, size, draws, rng)
             for mix, part in parts:
-                calls = model.predict(X.subset(frame.index[part]) if isinstance(X, Cohort) else frame.iloc[part])
-                right = np.where(pd.isna(truth[part]), np.nan, calls == truth[part])
-                rows += [(size, mix, flip, hit) for flip, hit in zip(calls != whole[part], right)]
-    calls = pd.DataFrame(rows, columns=["size", "mix", "flipped", "right"]).groupby(["size", "mix"], sort=False)
-    table = calls.agg(
-        flip_rate=("flipped", "mean"), calls=("flipped", "size"), accuracy=("right", "mean")
-    ).reset_index()
-    return table.drop(columns="accuracy") if y is None else table
+                subset = X.subset(expression.index[part]) if isinstance(X, Cohort) else X.iloc[part]
+                calls = np.asarray(model.predict(subset))
+                for call, row in zip(calls, part):
+                    rows.append((size, mix, call, call != full_calls[row], labels.iloc[row]))
+
+    outcomes = pd.DataFrame(rows, columns=["size", "mix", "call", "flipped", "label"])
+    correct = spelled_like(outcomes.call, labels) == outcomes.label
+    outcomes["correct"] = correct.astype(float).where(outcomes.label.notna())  # unlabelled is neither right nor wrong
+    table = outcomes.groupby(["size", "mix"], sort=False).agg(
+        flip_rate=("flipped", "mean"), calls=("flipped", "size"), accuracy=("correct", "mean")
+    )
+    if y is None:
+        table = table.drop(columns="accuracy")
+    return table.reset_index()
+
+
+def _lopsided_parts(labels: pd.Series, size: int, draws: int, rng: np.random.Generator) -> list[tuple[str, np.ndarray]]:
+    """Draw rows that are mostly of one class, taking in turn each class that has enough samples, and others."""
+    n_major = min(round(LOPSIDED_SHARE * size), size - 1)
+    n_others = size - n_major
+    counts = labels.value_counts()
+    classes = counts.index[(counts >= n_major) & (counts.sum() - counts >= n_others)]
+    if size < MIN_LOPSIDED_SIZE or classes.empty:
+        return []
+    mix = f"{n_major / size:.0%} one class"
+    parts = []
+    for draw in range(draws):
+        in_class = labels == classes[draw % len(classes)]
+        major = rng.permutation(np.flatnonzero(in_class))[:n_major]
+        others = rng.permutation(np.flatnonzero(~in_class & labels.notna()))[:n_others]
+        parts.append((mix, np.append(major, others)))
+    return parts

@@ -9,11 +9,22 @@ import numpy as np
 import pandas as pd
 
 from xnorm.cohort import Cohort
-from xnorm.labels import respell
-from xnorm.matrix import first_few, per_sample
-from xnorm.metrics import auc, by_class, confusion, score_all, summarize
+from xnorm.matrix import first_few, one_per_sample, per_sample
+from xnorm.metrics import (
+    AUC_METRICS,
+    as_calls,
+    auc,
+    by_class,
+    confusion,
+    resampled_auc,
+    score_all,
+    spelled_like,
+    summarize,
+)
 
-DETAILS = ["needs", "n_genes", "n_reference", "used_minimum", "params", "error"]
+DETAILS = ["needs", "n_genes", "n_reference", "used_minimum", "params", "solver", "error"]
+METRICS = (*summarize(np.eye(2)), *AUC_METRICS)
+CELLS_AT_ONCE = 64  # limits the memory that resampling takes
 LOWEST = np.finfo(np.float32).min  # the score of a class that a model never saw
 
 
@@ -51,16 +62,30 @@ class SweepResult:
     ) -> "SweepResult":
         """Wrap one model's calls on a cohort, made anywhere, so that they are scored like a sweep's.
 
-        ``scores`` has one column per class, and is needed for the AUCs. ``cell`` names the model.
+        Parameters
+        ----------
+        cohort : Cohort
+        label : str
+            The column of true labels.
+        predicted : one label per sample
+            A Series matches by sample id.
+        scores : DataFrame, optional
+            One column per class, for the AUCs. Rows match by sample id, and columns by class.
+        **cell
+            Columns that name the model.
+
+        Returns
+        -------
+        SweepResult
         """
         truth = cohort.labels(label)
-        calls = respell(
-            per_sample(predicted, cohort.expression, "predicted").iloc[:, 0].astype(str), truth.dropna().unique()
-        )
-        if calls.isna().any():
-            raise ValueError(f"There is no prediction for sample(s) {first_few(calls.index[calls.isna()])}.")
-        classes = pd.Index(sorted({*truth.dropna(), *calls, *(() if scores is None else scores.columns)}))
-        table = pd.DataFrame(np.nan, truth.index, classes) if scores is None else scores
+        calls = as_calls(one_per_sample(predicted, cohort.expression, "predicted"), truth)
+        classes = pd.Index(sorted({*truth.dropna(), *calls}))
+        if scores is None:
+            table = pd.DataFrame(np.nan, truth.index, classes)
+        else:
+            table = _class_scores(scores, truth, calls)
+            classes = classes.union(table.columns)
         values = table.reindex(columns=classes, fill_value=LOWEST).to_numpy(np.float32)
         cells = pd.DataFrame([{"test": cohort.name, "repeat": 0, **cell, "error": ""}])
         codes = classes.get_indexer(truth), classes.get_indexer(calls)[None]
@@ -74,10 +99,18 @@ class SweepResult:
         return SweepResult(replace(block, cells=block.cells.assign(**columns)) for block in self.blocks)
 
     def where(self, **wanted: Any) -> "SweepResult":
-        """Keep the cells whose columns have these values; a list allows any of its values."""
-        lists = {name: value if isinstance(value, list) else [value] for name, value in wanted.items()}
-        masks = (np.all([b.cells[name].isin(lists[name]) for name in lists], axis=0) for b in self.blocks)
-        return SweepResult(block.keep(mask) for block, mask in zip(self.blocks, masks) if mask.any())
+        """Keep the cells whose columns have these values. A list, tuple, set or array allows any of its values."""
+        self._check_columns(wanted)
+        allowed = {name: list(value) if pd.api.types.is_list_like(value) else [value] for name, value in wanted.items()}
+        blocks = []
+        for block in self.blocks:
+            if all(name in block.cells for name in allowed):
+                matches = np.ones(len(block.cells), bool)
+                for name, values in allowed.items():
+                    matches &= block.cells[name].isin(values).to_numpy()
+                if matches.any():
+                    blocks.append(block.keep(matches))
+        return SweepResult(blocks)
 
     @cached_property
     def scores(self) -> pd.DataFrame:
@@ -139,7 +172,7 @@ class SweepResult:
         Parameters
         ----------
         metric : str
-            Any metric in `scores` except the AUCs.
+            Any metric in `scores`.
         resamples, seed : int
         left_out : bool
             Score the patients that each draw missed instead.
@@ -149,6 +182,8 @@ class SweepResult:
         DataFrame
             Indexed by cell. Column 0 holds the observed score, and the others the resampled ones.
         """
+        if metric not in METRICS:
+            raise ValueError(f"There is no metric {metric!r}. Choose from: {', '.join(METRICS)}.")
         blocks = [block for block in self._ran() if (block.truth >= 0).any()]
         if not blocks:
             raise ValueError("No cell has labelled predictions to resample.")
@@ -161,13 +196,8 @@ class SweepResult:
             weights[:, 1:] = weights[:, 1:] == 0
         tables = []
         for block in blocks:
-            k, drawn = len(block.classes), weights[labels.index.get_indexer(block.patients)]
-            found = []
-            for calls in np.array_split(block.predicted, -(-len(block.predicted) // 64)):
-                called = (calls[:, None, :] == np.arange(k)[:, None]).astype(np.float32)
-                counts = np.stack([called[:, :, block.truth == c] @ drawn[block.truth == c] for c in range(k)])
-                found.append(summarize(counts.transpose(1, 3, 0, 2))[metric])
-            tables.append(np.vstack(found))
+            drawn = weights[labels.index.get_indexer(block.patients)]
+            tables.append(_score_draws(block, metric, drawn))
         cells = pd.concat([block.cells for block in blocks]).drop(columns=DETAILS, errors="ignore")
         return pd.DataFrame(np.vstack(tables), index=pd.MultiIndex.from_frame(cells))
 
@@ -176,7 +206,11 @@ class SweepResult:
 
         The resampled columns draw both the patients and the repeats anew.
         """
-        return average(self.resample(metric, resamples), ["test", *by])
+        return average(self.resample(metric, resamples), ["test", *column_names(by)])
+
+    def _check_columns(self, names: Iterable[str]) -> None:
+        if self.blocks:
+            check_columns(names, dict.fromkeys(name for block in self.blocks for name in block.cells))
 
     def _ran(self) -> list[Block]:
         return SweepResult(block.keep(block.cells.error == "") for block in self.blocks).blocks
@@ -184,10 +218,57 @@ class SweepResult:
 
 def average(scores: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
     """Average the rows of `SweepResult.resample` within groups, drawing repeats with replacement as well."""
+    check_columns(by, scores.index.names)
     repeats = scores.index.get_level_values("repeat").to_numpy()
     n = repeats.max() + 1
     weights = np.random.default_rng(1).multinomial(n, np.full(n, 1 / n), scores.shape[1]).T
     weights[:, 0] = 1
     weighted = scores * weights[repeats]
     totals = weighted.notna() * weights[repeats]
-    return weighted.groupby(list(by), sort=False).sum() / totals.groupby(list(by), sort=False).sum()
+    sums = weighted.groupby(list(by), sort=False, observed=True).sum()
+    return sums / totals.groupby(list(by), sort=False, observed=True).sum()
+
+
+def column_names(names: Sequence[str]) -> list[str]:
+    """Return one column name, or several, as a list."""
+    return [names] if isinstance(names, str) else list(names)
+
+
+def check_columns(names: Iterable[str], present: Iterable[str]) -> None:
+    """Raise if a name is not among the columns that are present."""
+    present = list(present)
+    for name in names:
+        if name not in present:
+            raise ValueError(f"There is no column {name!r}. Choose from: {first_few(present, 40)}.")
+
+
+def _class_scores(scores: pd.DataFrame, truth: pd.Series, calls: pd.Series) -> pd.DataFrame:
+    """Line up a model's scores with the samples, and spell its columns as the labels and calls do."""
+    if not isinstance(scores, pd.DataFrame):
+        raise TypeError("scores must be a DataFrame with one column per class: pd.DataFrame(scores, columns=classes).")
+    table = per_sample(scores, truth.to_frame(), "scores")
+    columns = spelled_like(pd.Series(list(table.columns)), pd.concat([truth, calls]))
+    if columns.isna().any() or not columns.is_unique or not calls.isin(columns).all():
+        raise ValueError(
+            f"scores needs one column for each predicted class ({first_few(calls.unique())}), "
+            f"but its columns are {first_few(table.columns)}."
+        )
+    return table.set_axis(columns.tolist(), axis=1)
+
+
+def _score_draws(block: Block, metric: str, weights: np.ndarray) -> np.ndarray:
+    """Score each cell under each column of samples x draws ``weights``."""
+    if metric in AUC_METRICS:
+        labelled = block.truth >= 0
+        truth = block.truth[labelled]
+        weights = weights[labelled]
+        return np.array([resampled_auc(metric, truth, scores[labelled], weights) for scores in block.scores])
+
+    codes = np.arange(len(block.classes))
+    scores = []
+    for start in range(0, len(block.predicted), CELLS_AT_ONCE):
+        calls = block.predicted[start : start + CELLS_AT_ONCE]
+        called = (calls[:, None, :] == codes[:, None]).astype(np.float32)  # cells x classes x samples
+        counts = np.stack([called[:, :, block.truth == code] @ weights[block.truth == code] for code in codes])
+        scores.append(summarize(counts.transpose(1, 3, 0, 2))[metric])  # from cells x draws x true x predicted
+    return np.vstack(scores)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from xnorm.evaluate.claims import Estimate, intervals
-from xnorm.evaluate.results import SweepResult, average
+from xnorm.evaluate.results import SweepResult, average, check_columns, column_names
 
 
 def best_on_test(
@@ -29,9 +29,11 @@ def best_on_test(
     DataFrame
         Indexed by ``test`` and ``by``. Column 0 is the observed score and the others are resampled.
     """
+    by = column_names(by)
     scores = _test_scores(result, metric, resamples)
+    check_columns(by, scores.index.names)
     cells = average(scores, [name for name in scores.index.names if name != "repeat"])
-    return cells.groupby(["test", *by], sort=False).max()
+    return cells.groupby(["test", *by], sort=False, observed=True).max()
 
 
 def best_on_training(
@@ -41,12 +43,17 @@ def best_on_training(
 
     No test label takes part in the choice, so the score is fair.
     """
+    by = column_names(by)
     scores = _test_scores(result, metric, resamples)
+    check_columns(by, scores.index.names)
     names = [name for name in scores.index.names if name != "test"]
     validation = result.scores.query("test == 'validation' and error == ''")
     if validation.empty:
         raise ValueError("Choosing on training data needs validation scores: pass folds= to sweep, or tune.")
-    chosen = validation.loc[validation.groupby(["repeat", *by])[metric].idxmax(), names]
+    validation = validation.dropna(subset=metric)
+    if validation.empty:
+        raise ValueError(f"No cell has a validation {metric} to choose by. Use another metric.")
+    chosen = validation.loc[validation.groupby(["repeat", *by], observed=True)[metric].idxmax(), names]
     kept = scores[scores.index.droplevel("test").isin(pd.MultiIndex.from_frame(chosen))]
     return average(kept, ["test", *by])
 
@@ -105,8 +112,14 @@ def corrected_best(
     name : str
     score : Estimate
     """
-    drawn, missed = (result.resample(metric, left_out=flag).groupby(among, sort=False).mean() for flag in (False, True))
-    picks = drawn.add(margin * (drawn.index == prefer), axis=0).round(9).to_numpy().argmax(axis=0)
+    drawn = result.resample(metric)
+    check_columns([among], drawn.index.names)
+    drawn = drawn.groupby(among, sort=False, observed=True).mean()
+    missed = result.resample(metric, left_out=True).groupby(among, sort=False, observed=True).mean()
+    if drawn[0].isna().all():
+        raise ValueError(f"No candidate has a value of {metric}. The AUCs need scores and two classes.")
+    with_margin = drawn.add(margin * (drawn.index == prefer), axis=0)
+    picks = with_margin.round(9).fillna(-np.inf).to_numpy().argmax(axis=0)
     fair = missed.to_numpy()[picks, np.arange(len(picks))][1:]
     return drawn.index[picks[0]], Estimate.from_resamples([np.nanmean(fair), *fair])
 

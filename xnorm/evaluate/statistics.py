@@ -1,13 +1,15 @@
 """Significance tests between groups of scores."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
+from xnorm.evaluate.results import check_columns, column_names
+from xnorm.matrix import first_few
 from xnorm.select.significance import adjust
 
 
@@ -27,7 +29,7 @@ def compare(
     ----------
     table : DataFrame
     value, group : str
-        The columns of scores and of group names.
+        The columns of scores and of group names. Missing scores are left out.
     reference
         The group that the others are compared with.
     by : list of column names
@@ -51,24 +53,46 @@ def compare(
     }
     if test not in tests or (test == "wilcoxon") != bool(paired_on):
         raise ValueError(f"test must be one of {', '.join(tests)}, and wilcoxon alone takes paired_on.")
+    by = column_names(by)
+    paired_on = column_names(paired_on)
+    check_columns([value, group, *by, *paired_on], table.columns)
+    if len(table) and not (table[group] == reference).any():
+        raise ValueError(f"No {group} is {reference!r}. Choose from: {first_few(table[group].unique(), 20)}.")
+    table = table.dropna(subset=value)
+    if paired_on and table.duplicated([*by, group, *paired_on]).any():
+        raise ValueError(f"Several scores of one {group} have the same {', '.join(paired_on)}. Add to paired_on.")
+
+    parts = table.groupby(by, sort=False, observed=True) if by else [((), table)]
     rows = []
-    for key, part in table.dropna(subset=value).groupby(list(by), sort=False) if by else [((), table)]:
-        part = part.set_index(list(paired_on)) if paired_on else part
-        scores = dict(list(part.groupby(group, sort=False)[value]))
-        base = scores.pop(reference, None)
-        for name, other in scores.items() if base is not None else ():
-            a, b = (side.to_numpy().round(9) for side in (other.align(base, "inner") if paired_on else (other, base)))
-            usable = (a != b).any() if paired_on else min(len(a), len(b)) > 1 and np.ptp(a) + np.ptp(b) > 0
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore", RuntimeWarning)  # scipy warns whenever one group is constant
-                rows.append((*key, name, a.mean() - b.mean(), tests[test](a, b).pvalue if usable else np.nan))
+    for key, part in parts:
+        if paired_on:
+            part = part.set_index(paired_on)
+        scores = dict(list(part.groupby(group, sort=False, observed=True)[value]))
+        reference_scores = scores.pop(reference, None)
+        if reference_scores is not None:
+            for name, group_scores in scores.items():
+                rows.append((*key, name, *_test(tests[test], group_scores, reference_scores, bool(paired_on))))
     result = pd.DataFrame(rows, columns=[*by, group, "difference", "p_value"])
     return result.assign(q_value=adjust(result.p_value))
 
 
+def _test(test: Callable, scores: pd.Series, reference: pd.Series, paired: bool) -> tuple[float, float]:
+    """Return the difference in means and the p-value."""
+    if paired:
+        scores, reference = scores.align(reference, join="inner")
+    a = scores.to_numpy().round(9)
+    b = reference.to_numpy().round(9)
+    testable = min(len(a), len(b)) > 1 and np.ptp(a) + np.ptp(b) > 0
+    if paired:
+        testable = (a != b).any()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", RuntimeWarning)  # scipy warns whenever one group is constant
+        return a.mean() - b.mean(), test(a, b).pvalue if testable else np.nan
+
+
 def normality(scores: Any) -> float:
     """Return the Shapiro-Wilk p-value, or NaN for fewer than three scores or identical ones."""
-    scores = np.round(scores, 9)
+    scores = pd.Series(scores, dtype=float).dropna().round(9).to_numpy()
     return float(stats.shapiro(scores).pvalue) if len(scores) > 2 and np.ptp(scores) > 0 else np.nan
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from xnorm.evaluate.results import Block, SweepResult
+from xnorm.evaluate.results import Block, SweepResult, check_columns, column_names
 from xnorm.models.voting import tally
 
 
@@ -17,16 +17,19 @@ def vote(result: SweepResult, by: Sequence[str] = ()) -> SweepResult:
     Cells count once, or by their ``weight`` column if they have one. A tie goes to the class
     with more training samples. Cells that vote together must have predicted the same patients.
     """
-    keys, groups = ["test", "repeat", *by], defaultdict(list)
+    keys = ["test", "repeat", *column_names(by)]
+    groups = defaultdict(list)
     for block in result.blocks:
+        check_columns(keys, block.cells)
         ran = block.keep(block.cells.error == "")
-        for key, rows in ran.cells.groupby(keys, sort=False).indices.items():
+        for key, rows in ran.cells.groupby(keys, sort=False, observed=True).indices.items():
             groups[key].append(ran.keep(np.isin(np.arange(len(ran.cells)), rows)))
     return SweepResult(_merge(blocks, dict(zip(keys, key))) for key, blocks in groups.items())
 
 
 def _merge(blocks: list[Block], cell: dict) -> Block:
     first = blocks[0]
+    blocks = [_in_sample_order(block, first.patients.index) for block in blocks]
     for block in blocks[1:]:
         if not (np.array_equal(block.patients, first.patients) and np.array_equal(block.classes, first.classes)):
             raise ValueError(f"The cells voting for {cell} predicted different patients or classes.")
@@ -35,3 +38,18 @@ def _merge(blocks: list[Block], cell: dict) -> Block:
     votes = tally(np.vstack([block.predicted for block in blocks]), sizes, weights)
     cells = pd.DataFrame([cell | {"error": ""}])
     return replace(first, cells=cells, predicted=votes.argmax(axis=1)[None], scores=votes[None] / weights.sum())
+
+
+def _in_sample_order(block: Block, samples: pd.Index) -> Block:
+    """Reorder a block that has these samples in another order."""
+    own = block.patients.index
+    if own.equals(samples) or set(own) != set(samples):
+        return block
+    rows = own.get_indexer(samples)
+    return replace(
+        block,
+        patients=block.patients.iloc[rows],
+        truth=block.truth[rows],
+        predicted=block.predicted[:, rows],
+        scores=block.scores[:, rows],
+    )

@@ -8,10 +8,15 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from xnorm.labels import plain
+from xnorm.labels import as_text, is_placeholder, plain
 
 ROMAN = {"0": 0, "I": 1, "II": 2, "III": 3, "IV": 4, "1": 1, "2": 2, "3": 3, "4": 4}
-UNKNOWN = re.compile(r"|x|na|n/a|nan|unknown|notreported|\[.*\]")
+UNASSESSED = re.compile(r"x|\[.*\]")  # stage X, and TCGA's remarks in brackets
+
+
+def _is_unknown(text: object) -> bool:
+    """Tell whether a value, after `plain`, is a placeholder."""
+    return isinstance(text, str) and (is_placeholder(text) or UNASSESSED.fullmatch(text) is not None)
 
 
 def stage_number(stage: Any) -> float:
@@ -23,7 +28,7 @@ def stage_number(stage: Any) -> float:
     [2.0, 2.0, 2.0, 2.0, 1.5, nan]
     """
     text = "" if pd.isna(stage) else re.sub(r"stage|\(nos\)|\.0$", "", plain(stage))
-    if UNKNOWN.fullmatch(text):
+    if _is_unknown(text):
         return np.nan
     parts = [re.fullmatch(r"(IV|I{1,3}|[0-4])([ABCS]\d?|IS)?", part) for part in re.split("[/-]", text.upper())]
     if not all(parts):
@@ -69,11 +74,11 @@ class ClinicalEncoder(TransformerMixin, BaseEstimator):
             if plain(name) not in present:
                 raise ValueError(f"The sample table has no column {name!r}. It has: {', '.join(map(str, table))}.")
             column = table[present[plain(name)]]
-            text = column.map(plain, na_action="ignore").astype(str)
-            text = text.mask(text.str.fullmatch(UNKNOWN.pattern))
+            text = as_text(column.astype(object).map(plain, na_action="ignore"))
+            text = text.mask(text.map(_is_unknown).astype(bool))
             numbers = pd.to_numeric(text, errors="coerce")
             if plain(name) == "stage":
-                read[name] = column.map(stage_number).astype(float)
+                read[name] = column.astype(object).map(stage_number).astype(float)
             elif numbers.notna().any() and (odd := text[numbers.isna()].dropna()).size:
                 raise ValueError(f"Column {name!r} holds numbers, but sample {odd.index[0]!r} has {odd.iloc[0]!r}.")
             elif numbers.notna().any() or text.isna().all():

@@ -25,7 +25,7 @@ def dots(
     figure, parts = panels(table, row, col, (3.3, height), (True, True))
     for ax, part in parts:
         for i, (name, look) in enumerate(style.items()):
-            shown = by_hue(part, hue, name).groupby(y).mean(numeric_only=True).reindex(names)
+            shown = by_hue(part, hue, name).groupby(y, observed=True).mean(numeric_only=True).reindex(names)
             places = np.arange(len(names)) + 0.7 * (i - (len(style) - 1) / 2) / len(style)
             if "low" in shown:
                 ax.hlines(places, shown.low, shown.high, color=look["color"], linewidth=1)
@@ -89,7 +89,8 @@ def heatmaps(
     centred: bool = False,
 ) -> Figure:
     """Show the mean ``value`` for each ``x`` and ``y``, on one colour scale. ``centred`` suits differences."""
-    means = table.groupby([name for name in (row, col, y, x) if name], sort=False)[value].mean().reset_index()
+    keys = [name for name in (row, col, y, x) if name]
+    means = table.groupby(keys, sort=False, observed=True)[value].mean().reset_index()
     size = (0.42 * means[x].nunique() + 0.9, 0.27 * means[y].nunique() + 1.1)
     figure, parts = panels(means, row, col, (max(size[0], 2.4), size[1]), (False, False))
     reach = means[value].abs().max() or 1

@@ -4,10 +4,12 @@ from typing import Any, Self
 
 import numba
 import numpy as np
+import pandas as pd
 from scipy.special import entr
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
 
-from xnorm.matrix import Matrix, as_values, complete_values, group_codes
+from xnorm.matrix import Matrix, complete_values, first_few, labelled_rows
 from xnorm.ranking import mean_ranks, sort_lines
 from xnorm.threads import compiled, in_blocks
 
@@ -22,6 +24,7 @@ def info_gain(X: Matrix, y: Any) -> np.ndarray:
     ----------
     X : DataFrame or array, samples x genes, without gaps
     y : one class per sample
+        Samples without a label are left out.
 
     Returns
     -------
@@ -65,20 +68,31 @@ class MDLDiscretizer(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Matrix, y: Any) -> Self:
         """Find the cuts, and keep them in ``cuts_``: genes x cuts, padded with infinity."""
+        X, codes = labelled_rows(X, y)
         values = complete_values(X)
-        below, _ = _discretize(values, group_codes(y, X, "label")[0], self.better_encoding)
+        self.genes_ = X.columns if isinstance(X, pd.DataFrame) else None
+        below, _ = _discretize(values, codes, self.better_encoding)
         ordered, genes = sort_lines(values.T).values, np.arange(values.shape[1])[:, None]
         self.cuts_ = np.where(below > 0, (ordered[genes, below - 1] + ordered[genes, below]) / 2, np.inf)
         return self
 
     def transform(self, X: Matrix) -> np.ndarray:
-        """Return each value's interval."""
-        return (as_values(X)[:, :, None] > self.cuts_).sum(axis=2)
+        """Return each value's interval, with the genes in their training order. Genes match by name."""
+        check_is_fitted(self)
+        if self.genes_ is not None and isinstance(X, pd.DataFrame):
+            absent = self.genes_.difference(X.columns)
+            if len(absent):
+                raise ValueError(f"The new data lack {len(absent):,} training gene(s): {first_few(absent)}.")
+            X = X[self.genes_]
+        values = complete_values(X)
+        if values.shape[1] != len(self.cuts_):
+            raise ValueError(f"The new data have {values.shape[1]:,} genes, but training had {len(self.cuts_):,}.")
+        return (values[:, :, None] > self.cuts_).sum(axis=2)
 
 
 def _entropies(X: Matrix, y: Any) -> tuple[np.ndarray, np.ndarray, float]:
     """Return each gene's information gain and entropy, and the entropy of the class."""
-    codes = group_codes(y, X, "label")[0]
+    X, codes = labelled_rows(X, y)
     below, left = _discretize(complete_values(X), codes, True)
     label = entr(np.bincount(codes) / len(codes)).sum() / np.log(2)
     edges = np.pad(np.where(below > 0, below, len(codes)), ((0, 0), (1, 1)), constant_values=(0, len(codes)))

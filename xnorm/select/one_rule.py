@@ -5,7 +5,7 @@ from typing import Any
 import numba
 import numpy as np
 
-from xnorm.matrix import Matrix, complete_values, group_codes
+from xnorm.matrix import Matrix, complete_values, labelled_rows
 from xnorm.splits import patient_folds
 from xnorm.threads import compiled, in_blocks
 
@@ -19,6 +19,7 @@ def one_r(X: Matrix, y: Any, folds: int = 10, seed: int = 0) -> np.ndarray:
     ----------
     X : DataFrame or array, samples x genes, without gaps
     y : one class per sample
+        Samples without a label are left out.
     folds, seed : int
 
     Returns
@@ -26,7 +27,8 @@ def one_r(X: Matrix, y: Any, folds: int = 10, seed: int = 0) -> np.ndarray:
     array
         One score per gene.
     """
-    genes, codes = np.ascontiguousarray(complete_values(X).T, dtype=float), group_codes(y, X, "label")[0]
+    X, codes = labelled_rows(X, y)
+    genes = np.ascontiguousarray(complete_values(X).T, dtype=float)
     fold, right = np.empty(len(codes), np.int64), np.zeros(len(genes))
     for i, (_, rows) in enumerate(patient_folds(codes, np.arange(len(codes)), min(folds, len(codes)), seed)):
         fold[rows] = i

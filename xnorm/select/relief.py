@@ -5,7 +5,7 @@ from typing import Any
 import numba
 import numpy as np
 
-from xnorm.matrix import Matrix, complete_values, group_codes
+from xnorm.matrix import Matrix, complete_values, labelled_rows
 from xnorm.threads import in_blocks
 
 
@@ -20,6 +20,7 @@ def relief_f(X: Matrix, y: Any, neighbours: int = 10) -> np.ndarray:
     ----------
     X : DataFrame or array, samples x genes, without gaps
     y : one class per sample
+        Samples without a label are left out.
     neighbours : int
         How many to take from each class.
 
@@ -28,7 +29,8 @@ def relief_f(X: Matrix, y: Any, neighbours: int = 10) -> np.ndarray:
     array
         One score per gene, from -1 to 1.
     """
-    values, codes = complete_values(X), group_codes(y, X, "label")[0]
+    X, codes = labelled_rows(X, y)
+    values = complete_values(X)
     span, n = np.ptp(values, axis=0), len(codes)
     scaled = np.ascontiguousarray(values / np.where(span > 0, span, 1), dtype=float)
     distance = np.zeros((n, n))

@@ -1,12 +1,13 @@
 """Per-gene tests of a difference between classes, and the gene sets that their p-values define."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, fdtrc
 
-from xnorm.matrix import Matrix, as_values, gene_names, group_codes
+from xnorm.matrix import Matrix, as_values, gene_names, labelled_rows
 from xnorm.moments import moments
 from xnorm.ranking import mean_ranks
 
@@ -23,6 +24,7 @@ def anova(X: Matrix, y: Any) -> pd.DataFrame:
     ----------
     X : DataFrame or array, samples x genes
     y : one class per sample
+        Samples whose label is missing, or a placeholder such as "Unknown", are left out.
 
     Returns
     -------
@@ -35,7 +37,8 @@ def anova(X: Matrix, y: Any) -> pd.DataFrame:
        statistic  p_value
     0        8.0    0.106
     """
-    between, within, classes, n = _sums_of_squares(as_values(X), _class_codes(y, X))
+    values, codes = _values_and_classes(X, y)
+    between, within, classes, n = _sums_of_squares(values, codes)
     with np.errstate(divide="ignore", invalid="ignore"):
         statistic = (between / (classes - 1)) / (within / (n - classes))
     return _table(statistic, fdtrc(classes - 1, n - classes, statistic), X)
@@ -43,7 +46,8 @@ def anova(X: Matrix, y: Any) -> pd.DataFrame:
 
 def kruskal(X: Matrix, y: Any) -> pd.DataFrame:
     """Test each gene by the Kruskal-Wallis test, corrected for ties. Used like `anova`."""
-    between, within, classes, n = _sums_of_squares(mean_ranks(as_values(X).T).values.T, _class_codes(y, X))
+    values, codes = _values_and_classes(X, y)
+    between, within, classes, n = _sums_of_squares(mean_ranks(values.T).values.T, codes)
     with np.errstate(divide="ignore", invalid="ignore"):
         statistic = (n - 1) * between / (between + within)
     return _table(statistic, chdtrc(classes - 1, statistic), X)
@@ -75,12 +79,53 @@ def adjust(p_values: Any, method: str = "bh") -> pd.Series:
 
 
 def differential_genes(tests: pd.DataFrame, threshold: float = 0.05) -> pd.Index:
-    """Return the genes with p below ``threshold`` (DEGs), the most differential first.
+    """Return the differentially expressed genes (DEGs), the most differential first.
 
-    ``tests`` comes from `anova` or `kruskal`. A threshold of 1 keeps every gene that was tested.
+    Parameters
+    ----------
+    tests : DataFrame
+        From `anova` or `kruskal`.
+    threshold : float
+        As ``deg`` in `sweep`: below 1 it is a p-value, 1 keeps every gene, and above 1 it is a number of genes.
+
+    Returns
+    -------
+    Index
     """
-    ranked = tests.sort_values(["p_value", "statistic"], ascending=[True, False], kind="stable")
-    return ranked.index[ranked.p_value < (np.inf if threshold >= 1 else threshold)]
+    order, (n_kept,) = gene_order(tests, [threshold])
+    return tests.index[order[:n_kept]]
+
+
+def gene_order(tests: pd.DataFrame, thresholds: Iterable[float]) -> tuple[np.ndarray, list[int]]:
+    """Order the genes from most to least differential, and count how many each threshold keeps.
+
+    Parameters
+    ----------
+    tests : DataFrame
+        By gene: ``statistic`` and ``p_value``. A gene without a statistic is kept only by a threshold of 1.
+    thresholds : list of float
+        As in `differential_genes`.
+
+    Returns
+    -------
+    order : array
+        Row numbers of ``tests``.
+    counts : list of int
+    """
+    ranked = tests.reset_index(drop=True).sort_values(["p_value", "statistic"], ascending=[True, False])
+    counts = []
+    for threshold in thresholds:
+        if 0 < threshold < 1:
+            counts.append(int((tests.p_value < threshold).sum()))
+        elif threshold == 1:
+            counts.append(len(tests))
+        elif threshold > 1 and float(threshold).is_integer():
+            counts.append(min(int(threshold), int(tests.statistic.count())))
+        else:
+            raise ValueError(
+                f"A DEG threshold is a p-value above 0, 1 for every gene, or a whole number of genes, not {threshold}."
+            )
+    return ranked.index.to_numpy(), counts
 
 
 def stable_genes(tests: pd.DataFrame, threshold: float = 0.85, minimum: int = MIN_STABLE_GENES) -> pd.Index:
@@ -92,14 +137,16 @@ def stable_genes(tests: pd.DataFrame, threshold: float = 0.85, minimum: int = MI
     return ranked.index[: max(minimum, (ranked > threshold).sum())]
 
 
-def _class_codes(y: Any, X: Matrix) -> np.ndarray:
-    codes, names = group_codes(y, X, "label")
-    if not 2 <= len(names) < len(codes):
+def _values_and_classes(X: Matrix, y: Any) -> tuple[np.ndarray, np.ndarray]:
+    X, codes = labelled_rows(X, y)
+    values = as_values(X)
+    n_classes = codes.max() + 1
+    if not 2 <= n_classes < len(codes):
         raise ValueError(
-            f"A test needs two or more classes and more samples than classes, but got {len(names)} "
-            f"class(es) in {len(codes)} sample(s)."
+            f"A test needs two or more classes and more samples than classes, but got {n_classes} "
+            f"class(es) in {len(codes)} labelled sample(s)."
         )
-    return codes
+    return values, codes
 
 
 def _sums_of_squares(values: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, ...]:
