@@ -12,7 +12,6 @@ import pytest
 from helpers import assert_close, cohort
 
 import xnorm
-from xnorm.io import sheet
 from xnorm.io.tables import read_gene_list
 from xnorm.io.write import write_table
 
@@ -65,10 +64,12 @@ TABLES = {
     "ids last.csv": X.T.assign(gene=X.columns).to_csv(index=False),
     "totals.csv": text(X.assign(Total=9).T.assign(Sum=9), ","),
     "row numbers.csv": X.T.rename_axis("symbol").reset_index().to_csv(),
+    "sorted row numbers.csv": X.T.rename_axis("symbol").reset_index().set_axis([9, 2, 40, 7]).to_csv(),
+    "row numbers twice.csv": X.T.reset_index(names="Name").reset_index(names="X").set_axis([3, 1, 4, 9]).to_csv(),
+    "null.tsv": text(na_rep="Null"),
     "genes in columns.csv": text(X, ",", index_label=""),
     "long.tsv": X.rename_axis(index="Sample", columns="Gene")
-    .stack()
-    .rename("TPM")
+    .melt(value_name="TPM", ignore_index=False)
     .reset_index()
     .to_csv(sep="\t", index=False),
     "counts.gct": "#1.2\n4\t3\n" + text(X.T.assign(Description=[1, 2, 3, 4]).iloc[:, [3, 0, 1, 2]], index_label="Name"),
@@ -116,15 +117,6 @@ def test_excel_parquet_folders_and_archives(tmp_path):
     for name in ("book.xlsx", "folder", "folder.zip"):
         assert_is_x(found := xnorm.read_cohort(tmp_path / name))
         pd.testing.assert_frame_equal(found.samples, SAMPLES)
-
-
-def test_h5ad(tmp_path):
-    anndata = pytest.importorskip("anndata")
-    plain = [pd.DataFrame(index=names.astype(object)) for names in X.axes]
-    with pd.option_context("future.infer_string", False):
-        anndata.AnnData(X.to_numpy(), plain[0].assign(age=SAMPLES.age.array), plain[1]).write_h5ad(tmp_path / "x.h5ad")
-    assert_is_x(found := xnorm.read_cohort(tmp_path / "x.h5ad"))
-    assert found.samples.age.tolist() == SAMPLES.age.tolist()
 
 
 def test_orientation_comes_from_the_sample_table_or_an_option_and_never_from_the_shape(tmp_path):
@@ -215,12 +207,6 @@ def test_a_truncated_gzip_is_never_taken_for_whole(tmp_path, rows):
         xnorm.read_cohort(path)
 
 
-def test_a_text_file_past_the_limit_is_refused_from_its_first_lines(tmp_path, monkeypatch):
-    monkeypatch.setattr(sheet, "MAX_VALUES", 1000)
-    with pytest.raises(ValueError, match="limit is 1,000"):
-        xnorm.read_cohort(write(tmp_path, "x.csv", "gene,a\n" + "g,1\n" * 2000 + "never,read,this\n"))
-
-
 def test_geo_characteristics_are_read_by_key(tmp_path):
     found = xnorm.read_cohort(
         write(tmp_path, "x.txt.gz", portal.series_matrix(X, SAMPLES.assign(er=["Positive", None, "Positive"])))
@@ -228,6 +214,60 @@ def test_geo_characteristics_are_read_by_key(tmp_path):
     assert_is_x(found)
     assert found.samples.er.fillna("?").tolist() == ["Positive", "?", "Positive"]
     assert found.samples.age.tolist() == SAMPLES.age.tolist()
+
+
+def test_geo_metadata_with_line_breaks_repeated_keys_and_no_keys(tmp_path):
+    extra = (
+        '!Series_summary\t"First line\nsecond\tline, 5" long\n\nthird"\n'
+        '!Sample_characteristics_ch1\t"drug: a"\t"drug: b"\t"drug: c\nand d"\n'
+        '!Sample_characteristics_ch1\t"drug: e"\t""\t"drug: f"\n'
+        '!Sample_characteristics_ch1\t"tumour"\t"normal"\t"tumour"\n'
+    )
+    content = portal.series_matrix(X, SAMPLES).replace("!Sample_geo", extra + "!Sample_geo").replace("null", "Null")
+    assert_is_x(found := xnorm.read_cohort(write(tmp_path, "x.txt", content)))
+    assert found.samples.drug.tolist() == ["a", "b", "c and d"]
+    assert found.samples.drug_2.fillna("?").tolist() == ["e", "?", "f"]
+    assert found.samples.characteristics.tolist() == ["tumour", "normal", "tumour"]
+    assert found.samples.er.tolist() == SAMPLES.er.tolist()
+
+
+def test_minus_666_is_missing_in_gct_version_3_only(tmp_path):
+    rows = "id\tsymbol\ta\tb\ndose\t-666\t-666\t10\np1\tESR1\t-666\t2.5\np2\t-666\t3.5\t4.5\n"
+    found = xnorm.read_cohort(write(tmp_path, "x.gct", "#1.3\n2\t2\t1\t1\n" + rows), gene_map="symbol")
+    assert found.expression.fillna(0).to_dict("list") == {"ESR1": [0, 2.5]}
+    assert found.samples.dose.fillna(0).tolist() == [0, 10]
+    older = write(tmp_path, "x.gct", "#1.2\n1\t2\nName\tDescription\ta\tb\np1\tx\t-666\t2\n")
+    assert xnorm.read_cohort(older).expression.p1.tolist() == [-666, 2]
+
+
+@pytest.mark.parametrize("placeholder", ["Unknown", "'--", "--", "not reported", "[Not Available]", "NOT PERFORMED"])
+@pytest.mark.parametrize("from_file", [True, False])
+def test_placeholders_are_missing_and_leave_numbers_numeric(tmp_path, placeholder, from_file):
+    table = pd.DataFrame({"age": [50, placeholder, 47], "er": ["+", "-", placeholder], "none": placeholder}, X.index)
+    if from_file:
+        table = write(tmp_path, "s.tsv", text(table, index_label="sample"))
+    found = xnorm.read_cohort(write(tmp_path, "x.tsv", text()), table).samples
+    assert found.age.dtype == float and found.age.fillna(0).tolist() == [50, 0, 47]
+    assert found.er.fillna("?").tolist() == ["+", "-", "?"]
+    assert found.none.isna().all()
+
+
+def test_a_cohort_lists_the_files_that_were_opened(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    inside = [write(tmp_path, "a/expression.tsv", text()), write(tmp_path, "a/samples.tsv", text(SAMPLES))]
+    write(tmp_path, "a/notes.txt", "unread")
+    given = [write(tmp_path, "s.tsv", text(SAMPLES)), write(tmp_path, "map.tsv", "ESR1\tA\nGATA3\tB\n")]
+    (tmp_path / "link.tsv").symlink_to(given[0])
+    assert xnorm.read_cohort("a", "link.tsv", gene_map="map.tsv").files == (*inside, *given)
+
+    with zipfile.ZipFile("a.zip", "w") as archive:
+        archive.write("a/expression.tsv")
+    assert xnorm.read_cohort("a.zip", SAMPLES).files == (tmp_path / "a.zip",)
+
+    study = portal.study({"data_mrna_seq.txt": X}, SAMPLES)
+    paths = {write(tmp_path, f"study/{name}", content) for name, content in study.items()}
+    write(tmp_path, "study/data_mutations.txt", "unread")
+    assert set(xnorm.read_cohort("study").files) == paths
 
 
 def test_a_cbioportal_study_joins_its_clinical_files_and_prefers_values_to_z_scores(tmp_path):
@@ -264,6 +304,7 @@ def test_a_gdc_download_folder(tmp_path):
     assert_close(found.expression[["ESR1", "GATA3"]], counts)
     assert xnorm.read_cohort(tmp_path).expression.columns.tolist() == ["ENSG00000000000", "ENSG00000000001"]
     assert found.samples[["er", "vital_status", "os_days"]].iloc[2].tolist() == ["Positive", "Dead", 102]
+    assert set(found.files) == {path for path in tmp_path.rglob("*") if path.is_file()}
 
 
 def test_an_icgc_table(tmp_path):

@@ -9,19 +9,26 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from xnorm.io.identifiers import gene_likeness
-from xnorm.io.numbers import decimal_mark, parse_numbers
-from xnorm.io.sheet import Sheet, check_size, without_empty
-from xnorm.io.tables import id_column, typed
+from xnorm.io.identifiers import (
+    GENE_HEADER,
+    PATIENT_HEADER,
+    SAMPLE_HEADER,
+    are_row_numbers,
+    gene_likeness,
+    is_id_header,
+)
+from xnorm.io.joining import share_named
+from xnorm.io.numbers import GAPS, decimal_mark, parse_numbers
+from xnorm.io.sheet import Sheet, without_empty
+from xnorm.io.size import check_size
+from xnorm.io.tables import typed
 from xnorm.labels import plain
 from xnorm.matrix import first_few
 
 SINGLE_PRECISION_ABOVE = 250_000_000  # values; float32 then halves the memory
+MAX_IDS_COMPARED = 20_000  # with a sample table, to tell which way round a matrix lies
 
 # Columns that describe a gene or a sample even when they hold numbers, by their plain names.
-GENE_IDS = re.compile(
-    r"(hugo|hgnc|gene|entrez|ensembl|probe(set)?|mirna|feature|transcript)(gene)?(id|symbol|name)?s?|symbol|idref"
-)
 ABOUT_GENES = re.compile(
     r"(gene|eff(ective)?|transcript)?(length|width|start|end|strand|type|biotype|description|title)|chr(om(osome)?)?(start|end|name)?|gc(content)?|(grand)?total|sum"
 )
@@ -30,7 +37,7 @@ ABOUT_SAMPLES = re.compile(
     r"age|sex|gender|batch|label|class|group|y|target|outcome|stage|grade|er|tmb|response|(vital|os|er)?(status|time|event|days|months)"
 )
 
-ROW_NUMBERS = ("", "x", "#", "index", "unnamed:0", "no", "row")
+NUMBER = re.compile(r"[-+−]?[\d.,'\s]+([eE][-+]?\d+)?")
 LONG_SAMPLES = ("icgcsampleid", "sampleid", "sample", "samplename")
 LONG_GENES = ("geneid", "gene", "genesymbol", "symbol", "hugosymbol", "genename", "probeid")
 LONG_VALUES = (
@@ -133,14 +140,12 @@ def wide_matrix(
 ) -> Reading:
     """Read a sheet with ids in one column and values in ``columns``, by default all that hold numbers."""
     names = [plain(title) for title in sheet.header]
-    key = _id_place(sheet, names)
+    n_counters = _count_row_number_columns(sheet, names)
+    key = _id_place(sheet, names, n_counters, samples)
     ids = sheet.text(key)
     if columns is None:
-        described = (GENE_IDS, ABOUT_GENES, SAMPLE_IDS)
-        counter = key == 1 and names[0] in ROW_NUMBERS
-        columns = [
-            i for i in range(counter, len(names)) if i != key and not any(k.fullmatch(names[i]) for k in described)
-        ]
+        first = min(n_counters, key)
+        columns = [i for i in range(first, len(names)) if i != key and not _describes_rows(names[i])]
     values, text = _numbers(sheet, columns, decimal) if columns else (np.empty((0, 0)), np.empty((0, 0), bool))
     numeric = np.ones(len(columns), bool)
     for i in np.flatnonzero(text.any(axis=1)):
@@ -169,45 +174,95 @@ def wide_matrix(
     )
     if genes_in == "rows":
         notes = [f"took these columns as annotation, not samples: {first_few(beside, 8)}"] if beside else []
+        if key > 0:
+            beside[sheet.header[key]] = ids  # so that gene_map may name this column too
         return Reading(X, annotation=beside, notes=notes)
     table = pd.DataFrame(beside, X.columns, dtype=str)
     table.attrs["delimiter"] = sheet.delimiter
     return Reading(X.T, typed(table))
 
 
-def _id_place(sheet: Sheet, names: list[str]) -> int:
+def _describes_rows(name: str) -> bool:
+    return bool(is_id_header(name) or ABOUT_GENES.fullmatch(name) or SAMPLE_IDS.fullmatch(name))
+
+
+def _count_row_number_columns(sheet: Sheet, names: list[str]) -> int:
+    """Count the leading columns that may be row numbers. Each round trip through R or pandas can add one."""
+    count = 0
+    while count < len(names) - 2 and are_row_numbers(names[count], sheet.text(count)):
+        count += 1
+    return count
+
+
+def _id_place(sheet: Sheet, names: list[str], n_counters: int, samples: pd.DataFrame | None) -> int:
     """Take the first column for the ids, unless it numbers the rows, or holds data and another is named as ids."""
-    if len(names) > 2 and names[0] in ROW_NUMBERS:
-        first, count = sheet.text(0), sheet.table.num_rows
-        numbered = first in ([str(i) for i in range(count)], [str(i + 1) for i in range(count)])
-        if numbered and (
-            GENE_IDS.fullmatch(names[1]) or any(re.search("[A-DF-Za-df-z]", c) and c != "NA" for c in sheet.text(1))
-        ):
-            return 1
-    named = [i for i, name in enumerate(names) if GENE_IDS.fullmatch(name) or SAMPLE_IDS.fullmatch(name)]
-    if not named or named[0] == 0:
+    if n_counters:
+        return _id_place_beside_row_numbers(sheet, names, n_counters, samples)
+    named = [i for i, name in enumerate(names) if GENE_HEADER.fullmatch(name) or SAMPLE_IDS.fullmatch(name)]
+    if names[0] == "id" and all(map(str.isdigit, sheet.text(0))):  # a database's row numbers
+        return next((i for i, name in enumerate(names) if SAMPLE_HEADER.fullmatch(name)), 0)
+    if not named or names[0] in ("", "id", "name") or SAMPLE_HEADER.fullmatch(names[0]):
         return 0
-    measured = names[0] not in ("", "id", "name") and all(
-        re.fullmatch(r"[-+\d.,eE]*|NA", cell) for cell in sheet.text(0)
-    )
-    return named[0] if measured or ABOUT_GENES.fullmatch(names[0]) or ABOUT_SAMPLES.fullmatch(names[0]) else 0
+    is_measured = all(re.fullmatch(r"[-+\d.,eE]*|NA", cell) for cell in sheet.text(0))
+    if is_measured or ABOUT_GENES.fullmatch(names[0]) or ABOUT_SAMPLES.fullmatch(names[0]):
+        return named[0]
+    return 0
+
+
+def _id_place_beside_row_numbers(sheet: Sheet, names: list[str], first: int, samples: pd.DataFrame | None) -> int:
+    """Find a real id column at or after ``first``. Only without one are the row numbers the ids."""
+    named = [i for i in range(first, len(names)) if is_id_header(names[i])]
+    for i in named:
+        if SAMPLE_HEADER.fullmatch(names[i]):
+            return i
+    if first in named:
+        return first
+
+    # Under any other header, ids are mostly distinct, and are text or have a column in the sample table too.
+    cells = sheet.text(first)
+    is_description = ABOUT_GENES.fullmatch(names[first]) or ABOUT_SAMPLES.fullmatch(names[first])
+    if not is_description and 2 * len(set(cells)) > len(cells):
+        filled = [cell for cell in cells if cell not in GAPS]
+        n_words = sum(not NUMBER.fullmatch(cell) for cell in filled)
+        if 2 * n_words > len(filled):
+            return first
+        in_sample_table = samples is not None and names[first] in map(plain, samples.columns)
+        if in_sample_table and len(set(cells)) == len(cells) and all(map(str.isdigit, cells)):
+            return first
+    return named[0] if named else 0
 
 
 def _orientation(ids: list[str], header: list[str], corner: str, samples: pd.DataFrame | None) -> str:
-    if samples is not None:
-        down, across = (id_column(samples, names[:20_000])[1] / len(names) for names in (ids, header))
-        if down != across:
-            return "columns" if down > across else "rows"
+    """Tell whether genes are in rows or columns: from the sample table, else the ids, else the first header."""
+    if genes_in := _orientation_from_samples(ids, header, samples, by_row_numbers=False):
+        return genes_in
     evidence = gene_likeness(ids) - gene_likeness(header)
     if abs(evidence) > 0.1:
         return "rows" if evidence > 0 else "columns"
-    if GENE_IDS.fullmatch(corner) or SAMPLE_IDS.fullmatch(corner):
-        return "rows" if GENE_IDS.fullmatch(corner) else "columns"
+    if GENE_HEADER.fullmatch(corner):
+        return "rows"
+    if SAMPLE_IDS.fullmatch(corner) or SAMPLE_HEADER.fullmatch(corner) or PATIENT_HEADER.fullmatch(corner):
+        return "columns"
+    # A table's row numbers also match Entrez ids, so they are asked last.
+    if genes_in := _orientation_from_samples(ids, header, samples, by_row_numbers=True):
+        return genes_in
     raise ValueError(
         f"Cannot tell whether its genes are in rows or in columns: rows read {first_few(ids, 3)} and columns "
         f"{first_few(header, 3)}. Give a sample table that names the samples, or set genes_in='rows' or "
         "'columns' (--genes-in)."
     )
+
+
+def _orientation_from_samples(
+    ids: list[str], header: list[str], samples: pd.DataFrame | None, by_row_numbers: bool
+) -> str | None:
+    if samples is None:
+        return None
+    down = share_named(samples, ids[:MAX_IDS_COMPARED], by_row_numbers)
+    across = share_named(samples, header[:MAX_IDS_COMPARED], by_row_numbers)
+    if down == across:
+        return None
+    return "columns" if down > across else "rows"
 
 
 def _long(sheet: Sheet, values: str | None, decimal: str | None) -> Reading:

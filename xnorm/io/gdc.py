@@ -9,7 +9,8 @@ import pandas as pd
 import pyarrow as pa
 
 from xnorm.io.expression import Reading, find_matrix
-from xnorm.io.sheet import Sheet, check_size, naming, open_sheet
+from xnorm.io.sheet import Sheet, naming, open_sheet
+from xnorm.io.size import check_size
 from xnorm.io.tables import read_table, typed
 from xnorm.matrix import first_few
 

@@ -1,7 +1,8 @@
 """Recognize, clean and map gene and sample ids."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 
 import numpy as np
@@ -16,6 +17,22 @@ GENE_ID = re.compile(
 SAMPLE_ID = re.compile(
     r"(TCGA|GTEX|TARGET)[-._]|GSM\d|[SED]R[RSX]\d{4}|(sample|patient)\W?_?\d|.*\.(bam|cel)(\.gz)?$", re.I
 )
+TCGA_PATIENT_LENGTH = 12
+TCGA_SHORTER_LENGTHS = (16, 15, TCGA_PATIENT_LENGTH)  # the barcodes of a vial, a sample and a patient
+
+# Headers of id columns, in their `plain` form.
+GENE_HEADER = re.compile(
+    r"(hugo|hgnc|gene|entrez|ensembl|probe(set)?|mirna|feature|transcript)(gene)?(id|symbol|name)?s?|symbol|idref"
+)
+SAMPLE_HEADER = re.compile(r"samples?([-.]?(id|name|barcode|no\.?|nr\.?|number|#))?")
+PERSON = "patient|subject|donor|participant|individual|animal|mouse|case"
+PATIENT_HEADER = re.compile(rf"patient|({PERSON})[-.]?(id|name|no\.?|nr\.?|number|#)")
+# What R, readr, data.table, pandas, SAS and people call a column of row numbers.
+ROW_NUMBER_HEADER = re.compile(
+    r"|x(\.?\d)?|\.\.\.\d|v1|rn|column1|unnamed[:.]*\d(\.\d)?|index|idx|level0|obs|#|n[or]?\.?|s\.?no\.?"
+    r"|row\.?(names?|id|no\.?|num(ber)?)?"
+)
+
 MONTH = "(jan|feb|m[aä]r|mrz|apr|may|jun|jul|aug|sept?|o[ck]t|nov|de[cz])"
 DATE = rf"(?i)\d\d?[-. ]+{MONTH}([-. ]\d+)?|{MONTH}[- ]\d\d?|\d{{4}}-\d\d-\d\d( 00:00:00)?|\d\d?[./]\d\d?[./]\d{{2,4}}"
 
@@ -40,26 +57,82 @@ def restore_barcodes(ids: Sequence[str]) -> pd.Index:
     )
 
 
-def match_samples(ids: Sequence[str], listed: Sequence[str]) -> np.ndarray:
-    """Return the position in ``listed`` of each sample id, or -1.
+def is_id_header(header: str) -> bool:
+    """Tell whether a `plain` header says that its column holds the ids of genes, samples or patients."""
+    patterns = (GENE_HEADER, SAMPLE_HEADER, PATIENT_HEADER)
+    return header in ("id", "barcode") or any(pattern.fullmatch(header) for pattern in patterns)
 
-    Exact ids match first, then ids that differ only in letter case or in what R does to names.
-    A TCGA barcode also matches its sample's or its patient's shorter one.
+
+def are_row_numbers(header: str, cells: Iterable[str]) -> bool:
+    """Tell whether a column may be row numbers, which sorting and filtering leave in any order."""
+    return ROW_NUMBER_HEADER.fullmatch(header) is not None and all(re.fullmatch(r"0|[1-9]\d*|", cell) for cell in cells)
+
+
+def is_patient_of(patient: str, sample: str) -> bool:
+    """Tell whether, of two ids that match, the first is only the patient's part of a TCGA barcode."""
+    return len(patient) == TCGA_PATIENT_LENGTH < len(sample) and sample.upper().startswith("TCGA")
+
+
+class SampleMatcher:
+    """Look a matrix's sample ids up in lists of ids.
+
+    Exact ids match first, then ids that differ only in letter case or in what R does to names, provided
+    that no other id on either side could be meant. A TCGA barcode also matches its shorter forms.
+
+    Examples
+    --------
+    >>> SampleMatcher(["CD4+", "CD4-", "X7.b"]).find_in(["7-B", "CD4+"]).tolist()
+    [1, -1, 0]
     """
 
-    def loose(name: str) -> str:
-        return re.sub(r"^x(?=\d)", "", re.sub(r"\W", ".", name.casefold()))
+    def __init__(self, ids: Sequence[str]) -> None:
+        self.ids = ids
+        self.by_case = _by_unique_key(ids, str.casefold)
+        self.by_r_name = _by_unique_key(ids, _r_name)
+        self.barcodes = {name: _r_name(name) for name in ids if name[:5].upper() in ("TCGA-", "TCGA.")}
 
-    exact = {name: i for i, name in enumerate(listed)}
-    keys = pd.Series(range(len(listed)), [loose(name) for name in listed])
-    near = keys[~keys.index.duplicated(keep=False)].to_dict()
+    def find_in(self, listed: Sequence[str]) -> np.ndarray:
+        """Return the first position in ``listed`` of each sample id, or -1."""
+        positions: dict[str, int] = {}
+        for position, name in enumerate(listed):
+            if name:
+                positions.setdefault(name, position)
 
-    def find(name: str) -> int:
-        key = loose(name)
-        shorter = [key[:size] for size in (16, 15, 12)] if key.startswith("tcga.") else []
-        return exact.get(name, next((near[k] for k in (key, *shorter) if k in near), -1))
+        # Each step overrules the looser ones before it.
+        found = {}
+        listed_by_r_name = _by_unique_key(positions, _r_name)
+        for name, key in self.barcodes.items():
+            shorter = [key[:size] for size in TCGA_SHORTER_LENGTHS if key[:size] in listed_by_r_name]
+            if shorter:
+                found[name] = positions[listed_by_r_name[shorter[0]]]
+        for key in self.by_r_name.keys() & listed_by_r_name.keys():
+            name = self.by_r_name[key]
+            other = listed_by_r_name[key]
+            # R turns both CD4+ and CD4- into "CD4.", but neither into the other.
+            if re.fullmatch(r"[\w.]+", name) or re.fullmatch(r"[\w.]+", other):
+                found[name] = positions[other]
+        for key, other in _by_unique_key(positions, str.casefold).items():
+            if key in self.by_case:
+                found[self.by_case[key]] = positions[other]
+        found.update(positions)
+        return np.array([found.get(name, -1) for name in self.ids], dtype=int)
 
-    return np.array([find(name) for name in ids], dtype=int)
+
+def match_samples(ids: Sequence[str], listed: Sequence[str]) -> np.ndarray:
+    """Return the position in ``listed`` of each sample id, or -1, by the rules of `SampleMatcher`."""
+    return SampleMatcher(ids).find_in(listed)
+
+
+def _r_name(name: str) -> str:
+    """Reduce an id to what survives R's make.names, which writes dots for punctuation and X before a digit."""
+    return re.sub(r"^x(?=\d)", "", re.sub(r"\W", ".", name.casefold()))
+
+
+def _by_unique_key(names: Iterable[str], key: Callable[[str], str]) -> dict[str, str]:
+    """Index names by a looser form of them, leaving out those that share it."""
+    keys = {name: key(name) for name in names}
+    counts = Counter(keys.values())
+    return {loose: name for name, loose in keys.items() if counts[loose] == 1}
 
 
 def without_version(ids: pd.Series) -> pd.Series:
@@ -101,5 +174,8 @@ def tidy_genes(X: pd.DataFrame, mapping: pd.Series | None, notes: list[str]) -> 
             f"collapsed {len(repeated):,} rows into {repeated.nunique():,} repeated gene(s), keeping the row with "
             f"the highest mean: {first_few(repeated.unique())}"
         )
-    X = X if len(names) == len(ids) else X.iloc[:, names.index]
-    return X.set_axis(pd.Index(names, dtype=str), axis=1)
+    if len(names) < len(ids):
+        X = X.iloc[:, names.index]
+    X = X.copy(deep=False)  # under pandas 2, set_axis would copy the values
+    X.columns = pd.Index(names, dtype=str)
+    return X

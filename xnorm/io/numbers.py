@@ -3,7 +3,11 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
-GAPS = ["", "NA", "N/A", "n/a", "na", "NaN", "nan", "NAN", "null", "NULL", "None", "#N/A", "<NA>", "-", ".", "?"]
+GAPS = [
+    *("", "-", ".", "?"),
+    *("NA", "N/A", "n/a", "na", "#N/A", "<NA>"),
+    *("NaN", "nan", "NAN", "null", "Null", "NULL", "None"),
+]
 
 
 def _count(cells: pa.Array, pattern: str) -> int:

@@ -9,10 +9,11 @@ from typing import Any
 import pandas as pd
 
 from xnorm.cohort import Cohort
-from xnorm.io import archives, cbioportal, gdc, geo, tables
-from xnorm.io.expression import Reading, find_matrix, wide_matrix
+from xnorm.io import archives, cbioportal, gct, gdc, geo, h5ad, tables
+from xnorm.io.expression import Reading, find_matrix
 from xnorm.io.identifiers import restore_barcodes, tidy_genes
-from xnorm.io.sheet import EXCEL, SAMPLE_SHEETS, check_size, naming, open_sheet, sheet_names, text_lines
+from xnorm.io.joining import index_as_column, join_samples
+from xnorm.io.sheet import EXCEL, SAMPLE_SHEETS, naming, open_sheet, sheet_names, text_lines
 from xnorm.labels import plain
 from xnorm.matrix import first_few, refuse_repeats
 
@@ -45,7 +46,8 @@ def read_cohort(
         A GPL annotation, probe map or two-column file, or a column beside the values, that
         gives each id's gene symbol.
     values : str, optional
-        Which values to take where there are several: a sheet, a layer, a column or a study's file.
+        Which values to take where there are several: a sheet, a column, a study's file, or an
+        h5ad file's layer or ``raw``.
     decimal : {".", ","}, optional
         Needed only where a number such as 1,234 could be read both ways.
     scale : str, optional
@@ -56,20 +58,26 @@ def read_cohort(
     Cohort
         Its ``notes`` say what was dropped or collapsed, and its ``files`` are those that were opened.
     """
-    path, extra = Path(path).expanduser(), _sample_table(samples)
+    path = Path(path).expanduser()
+    given_table = _sample_table(samples)
     with naming(path):
-        reading = _read(path, extra, genes_in, values, decimal)
-        X, notes = reading.expression, reading.notes
-        X = X.set_axis(restore_barcodes(X.index))
-        if "" in X.index:
+        reading = _read(path, given_table, genes_in, values, decimal)
+        X = reading.expression
+        notes = reading.notes
+        ids = restore_barcodes(X.index)
+        if "" in ids:
             raise ValueError("A sample has values but no id.")
-        refuse_repeats(X.index, "sample", "Give each sample its own id, or keep one copy.")
-        table = pd.DataFrame(index=X.index) if reading.samples is None else reading.samples.set_axis(X.index)
-        if extra is not None:
-            table = _with_columns(table, extra, notes)
-        X = tidy_genes(X.set_axis(table.index), _mapping(gene_map, reading), notes)
+        refuse_repeats(ids, "sample", "Give each sample its own id, or keep one copy.")
+
+        table = _own_table(reading, ids)
+        if given_table is not None:
+            table = _with_columns(table, given_table, notes)
+        X.index = table.index
+        X = tidy_genes(X, _mapping(gene_map, reading), notes)
+
         name = re.sub(ENDINGS, "", path.resolve().name)
-        name = path.resolve().parent.name if name == "expression" else name
+        if name == "expression":
+            name = path.resolve().parent.name
         files = _opened_files(path, reading, samples, gene_map)
         return Cohort(X, table.rename_axis(None), scale or reading.scale, name, tuple(notes), files=files)
 
@@ -86,17 +94,26 @@ def _opened_files(path: Path, reading: Reading, samples: Any, gene_map: str | Pa
     return tuple(dict.fromkeys(file.expanduser().resolve() for file in files))
 
 
-def _sample_table(samples: Any) -> pd.DataFrame | None:
+def _sample_table(samples: str | Path | pd.DataFrame | None) -> pd.DataFrame | None:
+    if samples is None:
+        return None
     if isinstance(samples, pd.DataFrame):
-        return (
-            samples if samples.index.equals(pd.RangeIndex(len(samples))) else samples.reset_index(allow_duplicates=True)
-        )
-    return None if samples is None else tables.read_table(Path(samples).expanduser())
+        return index_as_column(samples)
+    return tables.read_table(Path(samples).expanduser())
+
+
+def _own_table(reading: Reading, ids: pd.Index) -> pd.DataFrame:
+    """Return what the matrix's own file says about its samples, under their cleaned ids."""
+    if reading.samples is None:
+        return pd.DataFrame(index=ids)
+    return reading.samples.set_axis(ids)
 
 
 def _with_columns(table: pd.DataFrame, extra: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
-    added = tables.join_samples(table.index, extra, notes)
-    added = tables.typed(added) if "delimiter" in extra.attrs else added  # a user's DataFrame has its types
+    """Join the columns of ``extra`` on, replacing those of the same name."""
+    added = join_samples(table.index, extra, notes)
+    is_from_file = "delimiter" in extra.attrs  # and so all text, whereas a user's DataFrame has its types
+    added = tables.typed(added) if is_from_file else tables.with_missing_values(added)
     own = [name for name in table if plain(name) not in map(plain, added.columns)]
     return pd.concat([table[own].set_axis(added.index), added], axis=1)
 
@@ -118,7 +135,7 @@ def _read(path: Path, samples: Any, genes_in: str | None, values: str | None, de
     if path.is_dir():
         return _read_folder(path, samples, genes_in, values, decimal)
     if name.endswith(".h5ad"):
-        return _read_h5ad(path, values)
+        return h5ad.read_h5ad(path, values)
     if gdc.kind_of(path.name):
         return gdc.read_sample_file(path, values)
     if name.endswith(EXCEL):
@@ -140,18 +157,17 @@ def _read(path: Path, samples: Any, genes_in: str | None, values: str | None, de
                 "It is a platform annotation, with no expression values. Pass it as gene_map (--gene-map)."
             )
         if first.startswith(("#1.2", "#1.3")):
-            return _read_gct(path, second, decimal)
+            return gct.read_gct(path, first, second, decimal)
     return find_matrix(open_sheet(path, True, decimal), path.stem, samples, genes_in, values, decimal)
 
 
 def _joined(reading: Reading, table: pd.DataFrame | None) -> Reading:
     """Add the sample table that came with a matrix."""
     if table is not None:
-        ids = restore_barcodes(reading.expression.index)
-        own = pd.DataFrame(index=ids) if reading.samples is None else reading.samples.set_axis(ids)
+        own = _own_table(reading, restore_barcodes(reading.expression.index))
         table.attrs.setdefault("delimiter", "\t")
         reading.samples = _with_columns(own, table, reading.notes)
-        reading.expression = reading.expression.set_axis(reading.samples.index)
+        reading.expression.index = reading.samples.index
     return reading
 
 
@@ -186,42 +202,3 @@ def _read_folder(folder: Path, samples: Any, genes_in: str | None, values: str |
         reading = _joined(_read(found[0], table if samples is None else samples, genes_in, values, decimal), table)
     reading.files = [*found, *sheets]
     return reading
-
-
-def _read_gct(path: Path, size_line: str, decimal: str | None) -> Reading:
-    sizes = [int(number) for number in re.findall(r"\d+", size_line)]
-    if len(sizes) < 2:
-        raise ValueError("Its second line must give the numbers of genes and samples.")
-    check_size(sizes[0] * sizes[1])
-    sheet, described = open_sheet(path, True, decimal, skip=2), sizes[3] if len(sizes) > 3 else 0
-    # Version 1.3 puts rows that describe the samples above the values.
-    about = {
-        sheet.text(0)[i]: [str(column[i]) for column in sheet.table.columns[-sizes[1] :]] for i in range(described)
-    }
-    sheet.table = sheet.table.slice(described)
-    reading = wide_matrix(sheet, "rows", None, decimal, list(range(1, len(sheet.header)))[-sizes[1] :])
-    if reading.expression.shape != (sizes[1], sizes[0]):
-        found = reading.expression.shape
-        raise ValueError(
-            f"It promises {sizes[0]:,} genes x {sizes[1]:,} samples but holds {found[1]:,} x {found[0]:,}."
-        )
-    reading.samples = tables.typed(pd.DataFrame(about, reading.expression.index, dtype=str))
-    return reading
-
-
-def _read_h5ad(path: Path, layer: str | None) -> Reading:
-    try:
-        import anndata
-    except ImportError:
-        raise ValueError("Reading h5ad needs anndata. Install xnorm with its h5ad extra.") from None
-    backed = anndata.read_h5ad(path, backed="r")
-    try:
-        check_size(backed.n_obs * backed.n_vars)
-        if layer is not None and layer not in backed.layers:
-            raise ValueError(f"It has no layer {layer!r}. Its layers are {first_few(backed.layers) or 'none'}.")
-        data = backed.to_memory()
-    finally:
-        backed.file.close()
-    return Reading(
-        data.to_df(layer), data.obs, {name: column.astype(str).tolist() for name, column in data.var.items()}
-    )

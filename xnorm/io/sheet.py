@@ -15,11 +15,14 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.csv
 
+from xnorm.io.identifiers import is_id_header
 from xnorm.io.numbers import GAPS, decimal_mark, parse_numbers
+from xnorm.io.size import TooLargeError, check_size, open_bytes
+from xnorm.labels import plain
 from xnorm.matrix import first_few
 
-MAX_VALUES = 2_000_000_000
 PREVIEW_ROWS = 30
+BUFFER_BYTES = 2**16
 EXCEL = (".xlsx", ".xlsm", ".xls", ".ods")
 SAMPLE_SHEETS = re.compile(r"sample|clinic|pheno|meta|label", re.I)
 csv.field_size_limit(2**30)
@@ -43,12 +46,6 @@ def clean(cell: str) -> str:
     """Trim a cell, and drop the apostrophe that `write_table` puts before a formula."""
     cell = cell.strip().strip("\u200b\ufeff")
     return cell[1:] if cell[:2] in ("'=", "'+", "'-", "'@") else cell
-
-
-def check_size(values: float) -> None:
-    """Refuse a matrix with more than `MAX_VALUES` values."""
-    if values > MAX_VALUES:
-        raise ValueError(f"It holds about {values:,.0f} values, and the limit is {MAX_VALUES:,}. Split it by sample.")
 
 
 @contextmanager
@@ -78,9 +75,8 @@ def text_lines(path: Path) -> Iterator[Any]:
             raise ValueError("It is one patient's clinical XML. Read the GDC download folder that it belongs to.")
         if start.startswith((b"<!doctype html", b"<html", b"<?xml")):
             raise ValueError("It is an HTML or XML page, not a table. The download probably failed; fetch it again.")
-        stream: Any = gzip.GzipFile(fileobj=raw) if path.suffix.lower() == ".gz" else raw
-        with io.TextIOWrapper(stream, encoding="utf-8-sig") as lines:
-            yield lines
+    with io.TextIOWrapper(io.BufferedReader(open_bytes(path), BUFFER_BYTES), encoding="utf-8-sig") as lines:
+        yield lines
 
 
 def open_sheet(
@@ -102,7 +98,6 @@ def _text(path: Path, numbers: bool, decimal: str | None, skipped: int) -> Sheet
     with text_lines(path) as lines:
         start = skipped + max(notes - 1, 0)  # the last comment may be the header
         head = list(itertools.islice(lines, start, start + PREVIEW_ROWS))
-        packed = _packing(lines, path)
     delimiter = _delimiter(head)
     reader, rows, ends = csv.reader(head, delimiter=delimiter), [], []
     for row in reader:
@@ -111,7 +106,6 @@ def _text(path: Path, numbers: bool, decimal: str | None, skipped: int) -> Sheet
     at, header = find_header(rows, numbers)
     width, body = len(header), [row for row in rows[at + 1 :] if len(row) == len(header)]
     length = max(sum(map(len, head[at + 1 :])) / max(len(head) - at - 1, 1), width)
-    check_size(path.stat().st_size * packed / length * width)
 
     def read(floats: Sequence[int], mark: str) -> pa.Table:
         uneven: list[Any] = []
@@ -124,7 +118,7 @@ def _text(path: Path, numbers: bool, decimal: str | None, skipped: int) -> Sheet
         kinds = dict.fromkeys(map(str, range(width)), pa.string()) | dict.fromkeys(map(str, floats), pa.float64())
         block = int(min(max(12e6, 600 * length), 2e8))
         table = pyarrow.csv.read_csv(
-            pa.input_stream(path, "gzip" if path.suffix.lower() == ".gz" else None),
+            open_bytes(path),
             pyarrow.csv.ReadOptions(skip_rows=ends[at], column_names=list(kinds), block_size=block),
             pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values=not floats, invalid_row_handler=skip),
             pyarrow.csv.ConvertOptions(column_types=kinds, null_values=GAPS, decimal_point=mark),
@@ -146,18 +140,14 @@ def _text(path: Path, numbers: bool, decimal: str | None, skipped: int) -> Sheet
             text = parse_numbers(cells, mark)[1].to_numpy(zero_copy_only=False).reshape(-1, width).any(axis=0)
             decimals = any(re.fullmatch(r"-?\d*\.(\d\d?|\d{4,})|-?0\.\d+", cell) for cell in body[0])
             if mark == "," or delimiter != ";" or decimals:  # otherwise 1.234 needs a look at every cell
-                return Sheet(header, read([i for i in range(1, width) if not text[i]], mark), delimiter)
+                # Ids stay text, so that 007 keeps its zeros.
+                floats = [i for i in range(1, width) if not text[i] and not is_id_header(plain(header[i]))]
+                return Sheet(header, read(floats, mark), delimiter)
+        except TooLargeError:
+            raise
         except ValueError:
             pass  # read it as text, where each cell can be looked at and named
     return Sheet(header, read([], "."), delimiter)
-
-
-def _packing(lines: Any, path: Path) -> float:
-    """Estimate how many bytes of text each byte of the file holds."""
-    if path.suffix.lower() != ".gz" or path.stat().st_size < 1e6:
-        return 1
-    lines.buffer.read(4_000_000)
-    return lines.buffer.tell() / lines.buffer.fileobj.tell()
 
 
 def _delimiter(lines: list[str]) -> str:
@@ -218,7 +208,7 @@ def _workbook(path: Path) -> dict[str, Any]:
 
     try:
         book = CalamineWorkbook.from_path(path)
-        return {name: book.get_sheet_by_name(name) for name in book.sheet_names}
+        return {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names}
     except CalamineError as error:
         raise ValueError(f"It is damaged, or not a workbook: {error}") from None
 

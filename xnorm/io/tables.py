@@ -4,17 +4,17 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from xnorm.io.identifiers import match_samples, without_version
-from xnorm.io.numbers import GAPS, decimal_mark, parse_numbers
+from xnorm.io.identifiers import without_version
+from xnorm.io.joining import choose_id_column
+from xnorm.io.numbers import decimal_mark, parse_numbers
 from xnorm.io.sheet import EXCEL, clean, naming, open_sheet, text_lines, without_empty
-from xnorm.labels import plain, respell
-from xnorm.matrix import first_few, refuse_repeats
+from xnorm.labels import as_text, is_placeholder, plain, respell
+from xnorm.matrix import first_few
 
-UNKNOWN = [gap for gap in GAPS if gap not in ("-", "None")]  # those two can be labels
+ID_COLUMN = re.compile(r"(?i)(^|[\W_]|sample|patient)id$|barcode")
 SYMBOL_COLUMNS = ("genesymbol", "hugosymbol", "hgncsymbol", "symbol", "genename", "externalgenename", "gene")
 LIST_HEADER = r"(reference|stable|control|hugo|ensembl|entrez)?(gene|probe)?(id|symbol|name)?s?|x|v1|0"
 
@@ -44,23 +44,40 @@ def read_table(path: str | Path, columns: Sequence[str] | None = None) -> pd.Dat
 
 
 def typed(table: pd.DataFrame) -> pd.DataFrame:
-    """Turn a table of text into numbers, labels with one spelling each, and gaps. Ids stay text."""
-    columns = []
-    for name, column in table.items():
-        column = column.mask(
-            column.isin(UNKNOWN) | column.str.fullmatch(r"(?i)\[(not \w+|unknown|discrepancy|pending)\]")
-        )
-        if not re.search(r"(?i)(^|[\W_]|sample|patient)id$|barcode", str(name)):
-            column = _as_numbers(column, table.attrs.get("delimiter", "\t"))
-            if column.dtype == "str":
-                column = respell(column, column.value_counts().index)
-        columns.append(column)
-    return pd.concat(columns, axis=1) if columns else table
+    """Turn a table of text into numbers, labels with one spelling each, and missing values. Ids stay text."""
+    delimiter = table.attrs.get("delimiter", "\t")
+    table = table.copy()
+    for position, (_, column) in enumerate(table.items()):
+        if not pd.api.types.is_numeric_dtype(column):
+            table.isetitem(position, _typed_column(column, delimiter))
+    table.attrs = {}
+    return table
+
+
+def with_missing_values(table: pd.DataFrame) -> pd.DataFrame:
+    """Turn placeholders into missing values in a table that has types. Columns without any stay as they are."""
+    table = table.copy()
+    for position, (_, column) in enumerate(table.items()):
+        if column.astype(object).map(is_placeholder).any():
+            table.isetitem(position, _typed_column(column, "\t"))
+    return table
+
+
+def _typed_column(column: pd.Series, delimiter: str) -> pd.Series:
+    text = as_text(column.astype(object))
+    placeholders = [cell for cell in text.dropna().unique() if is_placeholder(cell)]
+    text = text.mask(text.isin(placeholders))
+    if ID_COLUMN.search(str(column.name)):
+        return text
+    numbers = _as_numbers(text, delimiter)
+    if pd.api.types.is_numeric_dtype(numbers):
+        return numbers
+    return respell(text, text.value_counts().index)
 
 
 def _as_numbers(column: pd.Series, delimiter: str) -> pd.Series:
     cells = pa.array(column.to_numpy(object, na_value=None), pa.string())
-    if column.str.match(r"0\d|-$").any():  # a code such as 007, or the label -
+    if any(re.match(r"0\d|-$", cell) for cell in column.dropna().unique()):  # a code such as 007, or the label -
         return column
     try:
         numbers, text = parse_numbers(cells, decimal_mark(cells, delimiter))
@@ -73,39 +90,9 @@ def _as_numbers(column: pd.Series, delimiter: str) -> pd.Series:
 
 
 def id_column(table: pd.DataFrame, ids: Sequence[str]) -> tuple[int, int]:
-    """Return the column of a sample table that names the most of ``ids``, and how many it names."""
-    counts = []
-    for i, (name, column) in enumerate(table.items()):
-        own, named = column.astype(str).fillna(""), bool(re.search(r"(?i)sample|id$|barcode|accession", str(name)))
-        usable = i == 0 or named or (own.is_unique and not own.str.fullmatch(r"[\d.]*").all())
-        found = int((match_samples(ids, own.tolist()) >= 0).sum()) if usable else 0
-        counts.append((found, "sample" in plain(name), named, -i))
-    return -max(counts)[3], max(counts)[0]
-
-
-def join_samples(ids: pd.Index, table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
-    """Line a sample table up with a matrix's samples, in the table's spelling of their ids."""
-    if table.empty:
-        raise ValueError("The sample table has no rows.")
-    place, found = id_column(table, ids.tolist())
-    listed = table.iloc[:, place].astype(str).fillna("")
-    if not found:
-        raise ValueError(
-            f"The sample table names none of the samples. They read {first_few(ids, 3)}; its first column "
-            f"reads {first_few(table.iloc[:, 0], 3)}."
-        )
-    refuse_repeats(pd.Index(listed[listed != ""]), "sample", "Keep one row for each in the sample table.")
-    rest = table.iloc[:, [i for i, name in enumerate(table) if name and (i != place or plain(name) == "patientid")]]
-    if not rest.columns.is_unique:
-        raise ValueError(
-            f"The sample table repeats the column(s) {first_few(rest.columns[rest.columns.duplicated()])}."
-        )
-    rows = match_samples(ids.tolist(), listed.tolist())
-    if found < len(ids):
-        notes.append(f"{len(ids) - found:,} sample(s) are not in the sample table: {first_few(ids[rows < 0])}")
-    spelt = listed.to_numpy()[rows]
-    same = (rows >= 0) & np.array([len(a) - len(b) in (0, 1) and a[:5] != "TCGA-" for a, b in zip(ids, spelt)])
-    return rest.reset_index(drop=True).reindex(rows).set_axis(pd.Index(np.where(same, spelt, ids), dtype=str))
+    """Return the position of the column that holds a matrix's sample ids, and how many of them it names."""
+    column = choose_id_column(table, ids)
+    return column.position, column.n_named
 
 
 def read_gene_map(path: str | Path) -> pd.Series:
@@ -144,5 +131,7 @@ def read_gene_list(path: str | Path) -> list[str]:
 def gene_map(ids: Sequence[str], names: Sequence[str]) -> pd.Series:
     """Pair ids with gene names, leaving out those that name no gene or several."""
     pairs = pd.DataFrame({"id": without_version(pd.Series(ids, dtype=str)), "name": names}).drop_duplicates()
-    pairs = pairs[~pairs.name.isin(["", "---", "NA", "nan"]) & ~pairs.name.str.contains("///|,")]
+    names_none = pairs.name.isin(["", "---", "NA", "nan"])
+    names_several = pairs.name.str.contains("///|,", na=False)
+    pairs = pairs[~names_none & ~names_several]
     return pairs.drop_duplicates("id", keep=False).set_index("id").name

@@ -1,18 +1,20 @@
 """Write tables whole or not at all, with text that stays text in a spreadsheet."""
 
 import os
+import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-FORMULA_START = r"^(?=[=@\t\r]|[+-].*[A-Za-z(=|])"  # a plain -1 or + is no formula
+from xnorm.labels import as_text
+
+FORMULA_START = re.compile(r"[=@\t\r]|[+-].*[A-Za-z(=|]")  # a plain -1 or + is no formula
 LARGE = 10_000  # values
 FLOATS = {"float32", "float64"}
 
@@ -54,20 +56,22 @@ def write_table(table: pd.DataFrame, path: str | Path, index: bool = True) -> No
         table = table.reset_index(allow_duplicates=True) if index else table.copy(deep=False)
         for i, dtype in enumerate(table.dtypes):
             if not pd.api.types.is_numeric_dtype(dtype):
-                table.isetitem(i, _as_text(table.iloc[:, i]))
+                table.isetitem(i, _guard_formulas(table.iloc[:, i]))
         names = [" ".join(map(str, name)).strip() for name in table] if table.columns.nlevels > 1 else table.columns
-        table.columns = _as_text(pd.Series(names))
+        table.columns = _guard_formulas(pd.Series(names))
         table.to_csv(temporary, sep="," if kind == "csv" else "\t", index=False)
 
 
 def _write_matrix(table: pd.DataFrame, path: Path, delimiter: str) -> None:
     """Write numbers through Arrow, which is many times quicker than pandas but puts all names in quotes."""
-    names = _as_text(pd.Series([table.index.name or "", *map(str, table.columns)])).tolist()
-    columns = [pa.array(_as_text(table.index.to_series().astype(str)), pa.string())]
+    names = _guard_formulas(pd.Series([table.index.name or "", *map(str, table.columns)])).tolist()
+    columns = [pa.array(_guard_formulas(as_text(table.index.to_series())), pa.string(), from_pandas=True)]
     columns += [pa.array(column, from_pandas=True) for column in np.ascontiguousarray(table.to_numpy().T)]
     with pa.output_stream(path, "gzip" if path.suffix.lower() == ".gz" else None) as stream:
         pyarrow.csv.write_csv(pa.table(columns, names), stream, pyarrow.csv.WriteOptions(delimiter=delimiter))
 
 
-def _as_text(cells: pd.Series) -> Any:
-    return cells.astype(object).replace(FORMULA_START, "'", regex=True)
+def _guard_formulas(cells: pd.Series) -> pd.Series:
+    """Put an apostrophe before each text that a spreadsheet would run."""
+    guarded = [f"'{cell}" if isinstance(cell, str) and FORMULA_START.match(cell) else cell for cell in cells]
+    return pd.Series(guarded, cells.index, dtype=object)
