@@ -50,14 +50,16 @@ class Cohort:
         X = pd.DataFrame(self.expression)
         refuse_repeats(X.index, "sample", "Give each sample its own id.")
         values = as_values(X)
-        # Under pandas 3, a read-only array is a view of X. Keeping X itself lets pandas copy it only on an edit.
-        if not values.flags.writeable:
+        is_derived = self.scale_stated is not None  # made by `subset` or the like, not from a caller's table
+        if not values.flags.writeable:  # a view of X, which pandas 3 copies as soon as either side is edited
             self.expression = X.copy(deep=False)
+        elif not is_derived and np.may_share_memory(values, X.iloc[:, 0].to_numpy()):  # pandas 2 would not
+            self.expression = X.copy()
         else:
             self.expression = like(values, X)
         table = pd.DataFrame(index=X.index) if self.samples is None else self.samples
         self.samples = per_sample(table, X, "The sample table")
-        if self.scale_stated is None:
+        if not is_derived:
             self.scale_stated = bool(self.scale)
         self.scale = check_scale(self.scale) if self.scale else infer_scale(self.expression)
 
