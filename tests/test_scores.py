@@ -158,8 +158,8 @@ def test_an_audit_row_is_named_for_its_draws():
             return labels.to_numpy()
 
     table = xnorm.audit_cohort_effect(Oracle(), X, Y[::-1].str.upper(), sizes=[5, 10, 25], draws=4)
-    assert table.mix[1::2].tolist() == ["80% one class", "90% one class", "88% one class"]
-    assert [set(shares[size][4:]) for size in (5, 10, 25)] == [{0.8}, {0.9}, {0.88}]
+    assert table.mix[1::2].tolist() == ["80% one class", "90% one class", "90% one class"]
+    assert [set(shares[size][4:]) for size in (5, 10, 25)] == [{0.8}, {0.9}, {0.92}]
     assert set(table.accuracy) == {1}
 
 

@@ -1,5 +1,6 @@
 """How much a patient's call depends on who else is in the cohort."""
 
+import math
 import warnings
 from collections.abc import Sequence
 from typing import Any
@@ -44,8 +45,9 @@ def audit_cohort_effect(
     -------
     DataFrame
         For each ``size`` and ``mix``: the ``flip_rate``, the number of ``calls`` and, given labels,
-        their ``accuracy``. The mix is ``as found``, or lopsided towards each class in turn. That is
-        as near to 90% as the size allows, and named for its share: ``80% one class`` at size 5.
+        their ``accuracy``. The mix is ``as found``, or lopsided towards each class in turn. In
+        ``90% one class`` it has at least that share. Below size 10 that would leave no other sample,
+        so the mix is named for the share it has: ``80% one class`` at size 5.
     """
     expression = X.expression if isinstance(X, Cohort) else X
     rng = np.random.default_rng(seed)
@@ -78,13 +80,13 @@ def audit_cohort_effect(
 
 def _lopsided_parts(labels: pd.Series, size: int, draws: int, rng: np.random.Generator) -> list[tuple[str, np.ndarray]]:
     """Draw rows that are mostly of one class, taking in turn each class that has enough samples, and others."""
-    n_major = min(round(LOPSIDED_SHARE * size), size - 1)
+    n_major = min(math.ceil(round(LOPSIDED_SHARE * size, 9)), size - 1)
     n_others = size - n_major
     counts = labels.value_counts()
     classes = counts.index[(counts >= n_major) & (counts.sum() - counts >= n_others)]
     if size < MIN_LOPSIDED_SIZE or classes.empty:
         return []
-    mix = f"{n_major / size:.0%} one class"
+    mix = f"{min(n_major / size, LOPSIDED_SHARE):.0%} one class"
     parts = []
     for draw in range(draws):
         in_class = labels == classes[draw % len(classes)]

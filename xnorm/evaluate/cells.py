@@ -11,12 +11,12 @@ import pandas as pd
 from sklearn.base import clone
 
 from xnorm.evaluate import preparation
+from xnorm.evaluate.identity import code_key
 from xnorm.evaluate.results import LOWEST, Block
 from xnorm.evaluate.running import Job
-from xnorm.evaluate.store import fingerprint
 from xnorm.evaluate.tuning import Outcome, make_plan, run_job
-from xnorm.normalize.catalog import needs_of
-from xnorm.select.significance import MIN_STABLE_GENES, stable_genes
+from xnorm.normalize.steps import needs_of
+from xnorm.select.significance import MIN_STABLE_GENES, gene_order, stable_genes
 from xnorm.threads import in_blocks
 
 
@@ -33,6 +33,7 @@ class Grid:
     covariates: Any
     folds: int
     before_split: bool
+    shortcuts: bool
 
     @property
     def variants(self) -> list[tuple[str, float]]:
@@ -49,6 +50,7 @@ class Repeat:
     parts: dict[str, preparation.Part]
     number: int
     seed: int
+    engine_key: str  # identifies the code that runs the jobs
     # By position in the grid: a cell's description, and its job's key and slot or the reason it has none.
     cells: dict[tuple, tuple[dict, Any]] = field(default_factory=dict)
 
@@ -60,12 +62,15 @@ class Repeat:
         variants = grid.variants
         needed = [*grid.selectors.values(), *([grid.reference_selector] * any(t for _, t in variants))]
         tables = {selector: preparation.gene_table(selector, X, labels) for selector in dict.fromkeys(needed)}
-        orders = {name: preparation.gene_order(tables[f], grid.deg) for name, f in grid.selectors.items()}
+        orders = {name: gene_order(tables[f], grid.deg) for name, f in grid.selectors.items()}
         stable: dict[float, list] = {
             t: stable_genes(tables[grid.reference_selector], t).tolist() if t else [] for _, t in variants
         }
-        plans = {name: make_plan(c, y, patients, grid.folds, self.seed) for name, c in grid.classifiers.items()}
-        plan_keys = {name: fingerprint(plan, y) for name, plan in plans.items()}
+        plans = {
+            name: make_plan(classifier, y, patients, grid.folds, self.seed, grid.shortcuts)
+            for name, classifier in grid.classifiers.items()
+        }
+        plan_keys = {name: code_key(self.engine_key, plan, y) for name, plan in plans.items()}
         extra = self._covariates()
         chains = [preparation.with_reference_genes(grid.normalizers[name], stable[t]) for name, t in variants]
         for v, matrices in preparation.normalize_all(chains, parts, grid.before_split):
@@ -109,7 +114,11 @@ class Repeat:
         """Yield the predictions of all cells, one test set at a time."""
         about, sources = zip(*(self.cells[position] for position in sorted(self.cells)))
         outcomes = [Outcome(error=s) if isinstance(s, str) else finished[s[0]][s[1]] for s in sources]
-        cells = pd.DataFrame(about).assign(params=[o.params for o in outcomes], error=[o.error for o in outcomes])
+        cells = pd.DataFrame(about).assign(
+            params=[outcome.params for outcome in outcomes],
+            solver=[outcome.solver for outcome in outcomes],
+            error=[outcome.error for outcome in outcomes],
+        )
         validated = cells.pop("validated")
         trained, start = sorted(self.parts["validation"].labels.unique()), 0
         for name, part in self.parts.items():

@@ -59,16 +59,6 @@ def gene_table(selector: Callable, X: pd.DataFrame, y: pd.Series) -> pd.DataFram
     return pd.DataFrame({"statistic": statistic, "p_value": p_value}, index=X.columns)
 
 
-def gene_order(table: pd.DataFrame, thresholds: list[float]) -> tuple[np.ndarray, list[int]]:
-    """Order the columns from most to least informative, and count how many each threshold keeps."""
-    ranked = table.reset_index(drop=True).sort_values(["p_value", "statistic"], ascending=[True, False])
-    scored = int(table.statistic.count())  # a selector rules a gene out by giving it NaN
-    sizes = [
-        len(table) if t == 1 else int((table.p_value < t).sum()) if t < 1 else min(int(t), scored) for t in thresholds
-    ]
-    return ranked.index.to_numpy(), sizes
-
-
 def wants_reference_genes(normalizer: Any) -> bool:
     """Tell whether any step asks for the sweep's reference genes."""
     return any(_slots(step) for step in steps_of(normalizer))

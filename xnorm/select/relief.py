@@ -2,11 +2,10 @@
 
 from typing import Any
 
-import numba
 import numpy as np
 
 from xnorm.matrix import Matrix, complete_values, labelled_rows
-from xnorm.threads import in_blocks
+from xnorm.threads import compiled, compiled_sum, in_blocks
 
 
 def relief_f(X: Matrix, y: Any, neighbours: int = 10) -> np.ndarray:
@@ -48,7 +47,7 @@ def relief_f(X: Matrix, y: Any, neighbours: int = 10) -> np.ndarray:
     return np.sum(parts, axis=0)
 
 
-@numba.njit(nogil=True, cache=True, fastmath={"reassoc"})
+@compiled_sum
 def _manhattan(scaled: np.ndarray, distance: np.ndarray, start: int, stop: int) -> None:
     for j in range(stop):
         for i in range(max(start, j + 1), stop):
@@ -58,7 +57,7 @@ def _manhattan(scaled: np.ndarray, distance: np.ndarray, start: int, stop: int) 
             distance[i, j] = total
 
 
-@numba.njit(nogil=True, cache=True)
+@compiled
 def _weighted_gaps(scaled: np.ndarray, weights: np.ndarray, start: int, stop: int) -> np.ndarray:
     total = np.zeros(scaled.shape[1])
     for i in range(start, stop):
