@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -10,9 +11,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from zipfile import ZipFile
 
+import numba
 import pandas as pd
+import psutil
 import pytest
-from distributed import Client
+from distributed import Client, LocalCluster
 from helpers import cohort
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
@@ -35,6 +38,13 @@ class SlowBayes(GaussianNB):
             Path(os.environ["MARKS"], f"{os.getpid()}-{time.time_ns()}").touch()
             time.sleep(0.15)
         return super().fit(X, y)
+
+
+class Greedy(GaussianNB):
+    """Ends as a process does when the system runs out of memory."""
+
+    def fit(self, X, y):
+        os.kill(os.getpid(), signal.SIGKILL)
 
 
 def sweep(**options):
@@ -69,6 +79,44 @@ def test_a_killed_sweep_resumes_while_another_shares_its_store(tmp_path, fits):
     fits.clear()
     pd.testing.assert_frame_equal(sweep(store=store), expected)
     assert 0 < len(fits) == CELLS - saved
+
+
+def is_alive(process):
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+@pytest.mark.parametrize(
+    ("work", "ending"),
+    [
+        ("t.sweep(n_jobs=2)", "kill"),
+        (
+            "t.xnorm.VotingEnsemble(['NaiveBayes'], [2]).set_params(n_jobs=2).fit(c.expression, c.labels('y'))",
+            "terminate",
+        ),
+    ],
+    ids=["sweep", "vote"],
+)
+def test_workers_end_with_their_parent(work, ending):
+    script = f"import test_long_runs as t; c = t.cohort(); {work}; print(flush=True); t.time.sleep(600)"
+    with subprocess.Popen([sys.executable, "-c", script], env=ENVIRONMENT, stdout=subprocess.PIPE) as run:
+        run.stdout.readline()
+        workers = psutil.Process(run.pid).children()
+        getattr(run, ending)()
+        try:
+            assert len(workers) >= 2
+            wait_for(lambda: not any(map(is_alive, workers)))
+        finally:
+            for worker in filter(is_alive, workers):
+                worker.kill()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="there is no SIGKILL")
+def test_a_killed_worker_is_reported_as_lack_of_memory():
+    with pytest.raises(MemoryError, match="n_jobs=2"):
+        sweep(classifiers={"greedy": Greedy()}, n_jobs=2)
 
 
 def test_damaged_entries_are_recomputed(tmp_path, fits):
@@ -112,6 +160,23 @@ def test_a_long_sweep_announces_its_size_and_time(capsys):
     assert capsys.readouterr().err == ""
     progress.update("slow", 1, seconds=2)
     assert "661 cells on 1 worker(s): about 02:00" in capsys.readouterr().err
+
+
+def test_a_cluster_worker_uses_one_thread_and_is_checked_however_late_it_joins(monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", ENVIRONMENT["PYTHONPATH"])
+    monkeypatch.delenv("NUMBA_NUM_THREADS", raising=False)
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    with LocalCluster(n_workers=0, **options) as cluster, ThreadPoolExecutor() as pool:
+        with monkeypatch.context() as patch:
+            patch.setattr(pd, "__version__", "0.1")
+            result = pool.submit(sweep, scheduler=cluster.scheduler_address)
+            wait_for(lambda: cluster.scheduler.tasks)
+        cluster.scale(1)
+        with pytest.raises(ValueError, match="other versions"):
+            result.result(timeout=120)
+
+        monkeypatch.setenv("XNORM_SCHEDULER", cluster.scheduler_address)
+        assert Report().run_all(lambda: numba.config.NUMBA_NUM_THREADS, {"threads": ()}) == {"threads": 1}
 
 
 def test_a_dask_cluster_gives_the_local_results_even_when_a_worker_dies(tmp_path, monkeypatch):

@@ -18,11 +18,13 @@ from xnorm.evaluate.votes import vote
 from xnorm.io.simulate import correlated_classes, tissue_studies
 from xnorm.metrics import by_class, confusion
 from xnorm.models import learners, rules
+from xnorm.models.lasso import LassoLogistic
+from xnorm.models.logistic import ridge_logistic
 from xnorm.paths import DATA
 from xnorm.splits import patient_folds
 
 OWN = [xnorm.SubspaceFLD(5), xnorm.StandardizedSVM(), xnorm.NormalizedLinear(), learners.SPegasos(epochs=50)]
-OWN += [learners.REPTree(), learners.ClassificationViaClustering(), rules.DecisionTable(), rules.VFI()]
+OWN += [learners.REPTree(), learners.ClassificationViaClustering(), rules.DecisionTable(), rules.VFI(), LassoLogistic()]
 
 
 def expected_failures(model):
@@ -79,6 +81,21 @@ def test_subspace_fld_is_the_mean_of_its_members(members):
     bagged = [LinearDiscriminantAnalysis("lsqr").fit(X[:, s], y).decision_function(X[:, s]) for s in model.subspaces_]
     assert_close(model.decision_function(X), np.mean(bagged, axis=0) * 58 / 60, 1e-6)
     assert xnorm.SubspaceFLD().fit(X[:, :10], y).subspaces_.shape == (1, 10)
+
+
+def test_logistic_regressions_reach_the_optimum_for_their_cost():
+    X = cohort(effect=1).expression.to_numpy() - 8
+    y = np.arange(60) % 2
+    ridge = ridge_logistic(0.3, tol=1e-10, max_iter=1000).fit(X, y)
+    assert_close(ridge.coef_[0], 0.3 * X.T @ (y - ridge.predict_proba(X)[:, 1]), 1e-5)
+
+    # The loss pulls on each weight in use exactly as hard as the L1 penalty, and on the others less.
+    lasso = LassoLogistic(0.3).fit(X, y)
+    weights = np.append(lasso.coef_, lasso.intercept_)
+    pull = 0.3 * np.column_stack([X, np.ones(60)]).T @ (y - lasso.predict_proba(X)[:, 1])
+    assert 0 < np.count_nonzero(weights) < 40
+    assert_close(pull[weights != 0], np.sign(weights[weights != 0]), 1e-4)
+    assert abs(pull).max() < 1.0001
 
 
 def test_the_standardized_svm_is_the_plain_one():

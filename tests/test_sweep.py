@@ -3,7 +3,6 @@ import pandas as pd
 import pytest
 from helpers import assert_close, cohort
 from sklearn import metrics
-from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.naive_bayes import GaussianNB
@@ -12,8 +11,7 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import SVC
 
 import xnorm
-from xnorm.evaluate.shortcuts import Plain
-from xnorm.evaluate.tuning import make_plan, run_job
+from xnorm.evaluate.tuning import run_job
 from xnorm.metrics import score_all
 from xnorm.splits import holdout, patient_folds
 
@@ -66,7 +64,9 @@ def test_any_number_of_workers_gives_the_same_numbers():
 def test_patients_never_sit_on_both_sides():
     train = TRAIN.assign(patient_id=[f"p{i % 30}" for i in range(60)])
     test = TEST.assign(patient_id=[f"p{i}" for i in range(60)])
-    for _, calls in sweep(train, test).predictions.groupby("repeat"):
+    with pytest.warns(UserWarning, match="name the same people"):
+        result = sweep(train, test, shared_ids="same")
+    for _, calls in result.predictions.groupby("repeat"):
         patients = calls.groupby("test").patient_id.agg(set)
         assert not patients["validation"] & (patients["holdout"] | patients["b"])
         assert patients["holdout"] <= patients["b"]
@@ -120,22 +120,25 @@ def test_a_class_unseen_in_training_counts_against_the_model():
     assert_close(scores.balanced_accuracy, 2 / 3)
 
 
-@pytest.mark.parametrize("classes", [2, 3])
-@pytest.mark.parametrize("name", ["SVM", "LR", "LASSO", "RF", "XGB", "MLP"])
-def test_each_shortcut_predicts_what_the_plain_path_does(name, classes, monkeypatch):
-    monkeypatch.setattr("xnorm.models.network.BLOCK", 64)
-    data = cohort(n=90, genes=150, classes=classes, effect=1)
-    X, y = data.expression.to_numpy() - 7.5, np.arange(60) % classes
-    search = clone(TUNED[name])
-    for parameter in search.get_params():
-        tight = {"tol": 1e-9, "max_iter": 100_000}.get(parameter.split("__")[-1])
-        search.set_params(**{parameter: tight} if tight and name != "MLP" else {})
-    plan = make_plan(search, y, np.arange(60), 0, 0)
-    assert plan.way is not Plain
-    for quick, plain in zip(run_job(plan, X, y, [20, 100, 150]), run_job(plan, X, y, [20, 100, 150], Plain)):
-        assert (quick.error, quick.params) == ("", plain.params)
-        assert quick.predicted.tolist() == plain.predicted.tolist()
-        assert_close(quick.scores, plain.scores, 1e-5)
+def test_the_solver_that_ran_is_recorded_and_stored(tmp_path):
+    options = {"normalizers": {"none": None}, "classifiers": TUNED, "deg": [10, 1], "repeats": 1, "store": tmp_path}
+    expected = ["gram_matrix", "lasso_path", "plain", "first_trees", "first_trees", "fused_adam"] * 2
+    expected[8] = "sample_span"  # only with more genes than samples
+    for _ in ("computed", "stored"):
+        quick = sweep(**options).where(test="b")
+        assert quick.scores.solver.tolist() == expected
+    plain = sweep(shortcuts=False, **options).where(test="b")
+    assert set(plain.scores.solver) == {"plain"}
+    assert quick.predictions.predicted.tolist() == plain.predictions.predicted.tolist()
+
+
+def test_missing_values_send_a_forest_down_the_plain_path():
+    values = TEST.expression.copy()
+    values.iloc[0, 79] = np.nan  # in a gene of no interest
+    test = xnorm.Cohort(values, TEST.samples, name="b")
+    result = sweep(test=test, normalizers={"none": None}, classifiers={"RF": TUNED["RF"]}, deg=[5, 1], repeats=1)
+    assert result.failures.empty
+    assert result.where(test="b").scores.solver.tolist() == ["first_trees", "plain"]
 
 
 def test_gaps_are_refused_by_shortcuts_as_by_the_classifier():
@@ -207,8 +210,16 @@ def test_a_misspelt_label_lists_the_columns():
         xnorm.sweep(TRAIN, TEST, label="why")
 
 
-def test_row_numbers_are_not_patients_but_equal_ids_are():
+def test_row_numbers_are_not_patients():
     numbered = [xnorm.Cohort(c.expression.to_numpy(), c.samples.reset_index(drop=True)) for c in (TRAIN, TEST)]
     assert set(sweep(*numbered).where(test="cohort").scores.n_samples) == {60}
-    with pytest.warns(UserWarning, match="60 sample id.s. of test cohort a are also in the training"):
-        assert set(sweep(test=cohort("a", classes=3, seed=1)).where(test="a").scores.n_samples) == {15}
+
+
+def test_equal_ids_are_refused_until_the_user_says_whose_they_are():
+    namesakes = cohort("a", classes=3, seed=1)
+    with pytest.raises(ValueError, match="shared_ids"):
+        sweep(test=namesakes)
+    for shared_ids, n_tested in {"same": 15, "different": 60}.items():
+        with pytest.warns(UserWarning, match="60 id"):
+            result = sweep(test=namesakes, shared_ids=shared_ids)
+        assert set(result.where(test="a").scores.n_samples) == {n_tested}

@@ -1,54 +1,19 @@
 """Keep finished jobs on disk, so that an interrupted sweep resumes."""
 
-import hashlib
 import io
 import pickle
-import sys
 import zipfile
-from functools import cache
 from pathlib import Path
-from types import FunctionType
 from typing import Any
 
 import cloudpickle
 import numpy as np
 
+from xnorm.evaluate.identity import fingerprint
 from xnorm.evaluate.tuning import Outcome
 from xnorm.io.write import replacing
 
-
-@cache
-def code_version() -> str:
-    """Identify xnorm's own source, and the versions of the libraries that do its arithmetic."""
-    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
-    versions = [sys.modules[name].__version__ for name in ("numpy", "pandas", "scipy", "sklearn")]
-    return hashlib.sha256(sources + str(versions).encode()).hexdigest()
-
-
-class _CodeAwarePickler(pickle.Pickler):
-    """Writes classes and functions as their name and what identifies their code."""
-
-    def persistent_id(self, thing: Any) -> str | None:
-        if not isinstance(thing, type | FunctionType):
-            return None
-        module, name = thing.__module__ or "__main__", thing.__qualname__
-        package = module.partition(".")[0]
-        if module == "__main__" or "<" in name:  # written in a notebook, or inside a function
-            return hashlib.sha256(cloudpickle.dumps(thing)).hexdigest()
-        file = getattr(sys.modules[module], "__file__", None)
-        if package in ("xnorm", *sys.stdlib_module_names) or not file:
-            return f"{module}.{name}"
-        if "site-packages" in file and hasattr(sys.modules[package], "__version__"):
-            return f"{module}.{name} {sys.modules[package].__version__}"
-        return f"{module}.{name} {hashlib.sha256(Path(file).read_bytes()).hexdigest()}"
-
-
-def fingerprint(*things: Any) -> str:
-    """Return a key that changes whenever the objects' settings or their code change."""
-    pickler = _CodeAwarePickler(buffer := io.BytesIO())
-    pickler.fast = True  # no back-references, so equal objects give equal bytes
-    pickler.dump((code_version(), things))
-    return hashlib.sha256(buffer.getvalue()).hexdigest()
+__all__ = ["ObjectStore", "Store", "fingerprint"]
 
 
 class Store:
@@ -88,12 +53,14 @@ class Store:
     def _encode(self, outcomes: Any) -> bytes | None:
         if any(outcome.error for outcome in outcomes):
             return None  # the cause may pass, so the job is tried again
-        np.savez(buffer := io.BytesIO(), *list(zip(*outcomes))[:3])
+        predicted, scores, params, solvers, _ = zip(*outcomes)
+        buffer = io.BytesIO()
+        np.savez(buffer, predicted, scores, params, solvers)
         return buffer.getvalue()
 
     def _decode(self, content: bytes) -> Any:
-        predicted, scores, params = np.load(io.BytesIO(content)).values()
-        return list(map(Outcome, predicted, scores, params.tolist()))
+        predicted, scores, params, solvers = np.load(io.BytesIO(content)).values()
+        return list(map(Outcome, predicted, scores, params.tolist(), solvers.tolist()))
 
 
 class ObjectStore(Store):

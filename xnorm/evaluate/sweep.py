@@ -12,10 +12,12 @@ import pandas as pd
 from xnorm.cohort import Cohort, shared_genes
 from xnorm.evaluate import preparation
 from xnorm.evaluate.cells import Grid, Repeat
+from xnorm.evaluate.identity import code_key
 from xnorm.evaluate.results import SweepResult
 from xnorm.evaluate.running import run_jobs
 from xnorm.evaluate.store import Store
-from xnorm.matrix import first_few
+from xnorm.evaluate.tuning import run_job
+from xnorm.patients import resolve_patients
 from xnorm.select.significance import anova
 
 
@@ -35,6 +37,8 @@ def sweep(
     test_size: float = 0.25,
     folds: int = 0,
     normalize_before_split: bool = False,
+    shared_ids: str | None = None,
+    shortcuts: bool = True,
     seed: int = 0,
     n_jobs: int = -1,
     store: str | Path | None = None,
@@ -59,8 +63,8 @@ def sweep(
         None stands for no normalization, which is the default. A step with
         ``reference_genes="ndeg"`` gets the stable genes at each ``ndeg`` threshold.
     classifiers : dict of classifiers, optional
-        By default, a tuned linear SVM. Unset seeds come from ``seed``, and a search with a
-        number as its ``cv`` gets folds by patient.
+        By default, a tuned linear SVM. Unset seeds come from ``seed``. A search, or any other step
+        with a ``cv``, gets folds by patient, however deep inside the classifier it sits.
     deg : list of numbers
         Below 1, keep genes with a smaller p-value; 1 keeps all; above 1, keep that many of the best.
     ndeg : list of floats
@@ -81,6 +85,12 @@ def sweep(
         are too optimistic to report, since the genes were ranked on all training samples.
     normalize_before_split : bool
         Normalize whole cohorts, held-out samples included, as some papers do.
+    shared_ids : {"same", "different"}, optional
+        Whether an id that two cohorts use names the same person. By default the kind of id and
+        the expression decide, and the sweep is refused if they cannot.
+    shortcuts : bool
+        Share work between the fits of a classifier, where that gives the same answer. If false, each
+        is made by the classifier's own ``fit``. The ``solver`` column of ``scores`` says what ran.
     seed : int
         Repeat r uses ``seed + r``.
     n_jobs : int
@@ -96,7 +106,7 @@ def sweep(
     SweepResult
         With ``predictions`` and ``scores``. A cell that cannot run has its reason in ``error``.
     """
-    train, tests = _checked_cohorts(train, tests, label)
+    train, tests = _checked_cohorts(train, tests, label, shared_ids)
     if repeats < 1 or len(deg) == 0 or len(ndeg) == 0 or min(deg) <= 0 or not all(0 < t < 1 for t in ndeg):
         raise ValueError("repeats must be at least 1, deg values above 0, and ndeg values between 0 and 1.")
     if classifiers is None:
@@ -113,18 +123,22 @@ def sweep(
         covariates,
         folds,
         normalize_before_split,
+        shortcuts,
     )
-    splits = [
-        Repeat(grid, preparation.make_parts(train, tests, label, test_size, seed + number), number, seed + number)
-        for number in range(repeats)
-    ]
+    engine_key = code_key(run_job)
+    splits = []
+    for number in range(repeats):
+        parts = preparation.make_parts(train, tests, label, test_size, seed + number)
+        splits.append(Repeat(grid, parts, number, seed + number, engine_key))
+
     cells = dict.fromkeys(grid.classifiers, repeats * len(grid.variants) * len(grid.selectors) * len(grid.deg))
-    jobs, store = (job for split in splits for job in split.jobs()), store or os.environ.get("XNORM_STORE")
-    outcomes = run_jobs(jobs, cells, n_jobs, Store(store) if store else None, scheduler)
+    jobs = (job for split in splits for job in split.jobs())
+    store = store or os.environ.get("XNORM_STORE")
+    outcomes = run_jobs(jobs, cells, n_jobs, Store(store) if store else None, scheduler, uses=grid.classifiers)
     return SweepResult(block for split in splits for block in split.blocks(outcomes))
 
 
-def _checked_cohorts(train: Cohort, tests: Any, label: str) -> tuple[Cohort, dict[str, Cohort]]:
+def _checked_cohorts(train: Cohort, tests: Any, label: str, shared_ids: str | None) -> tuple[Cohort, dict[str, Cohort]]:
     tests = [tests] if isinstance(tests, Cohort | pd.DataFrame) else tests
     cohorts = [train, *(tests.values() if isinstance(tests, Mapping) else tests)]
     if not all(isinstance(cohort, Cohort) for cohort in cohorts):
@@ -135,15 +149,14 @@ def _checked_cohorts(train: Cohort, tests: Any, label: str) -> tuple[Cohort, dic
     labels, genes = train.labels(label), shared_genes(cohorts)
     if labels.nunique() < 2:
         raise ValueError(f"{train.name} needs at least two classes in {label!r}, but has {labels.nunique()}.")
+
     # Cohorts with plain row numbers name their patients after themselves, so those names must differ.
-    renamed = {n: replace(test.subset(genes=genes), name=f"test cohort {n}") for n, test in zip(names, cohorts[1:])}
-    for test in renamed.values():
-        alike = test.samples.index[test.patients.isin(train.patients) & ~test.patients.str.match("TCGA|GTEX")]
-        if len(alike) and not (train.has_column("patient_id") or test.has_column("patient_id")):
-            warnings.warn(
-                f"{len(alike):,} sample id(s) of {test.name} are also in the training cohort: {first_few(alike, 3)}. "
-                "They count as the same patients and are not tested once trained on. If they are different "
-                "people, add a patient_id column.",
-                stacklevel=3,
-            )
-    return train.subset(labels.notna(), genes), renamed
+    renamed = [replace(test, name=f"test cohort {name}") for name, test in zip(names, cohorts[1:])]
+    given = [train, *renamed]
+    resolved = resolve_patients(given, shared_ids)
+    for before, after in zip(given, resolved):
+        for note in after.notes[len(before.notes) :]:
+            warnings.warn(f"{after.name}: {note}", stacklevel=3)
+
+    train = resolved[0].subset(labels.notna(), genes)
+    return train, {name: test.subset(genes=genes) for name, test in zip(names, resolved[1:])}

@@ -11,6 +11,7 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV, ParameterGrid
 
+from xnorm.evaluate.inner_folds import folds_by_patient, makes_folds
 from xnorm.evaluate.shortcuts import Plain, shortcut_for
 from xnorm.metrics import confusion, summarize
 from xnorm.models.base import seeded
@@ -28,6 +29,7 @@ class Outcome(NamedTuple):
     predicted: np.ndarray | None = None
     scores: np.ndarray | None = None
     params: str = ""
+    solver: str = ""
     error: str = ""
 
 
@@ -39,61 +41,88 @@ class Plan:
     settings: list[dict]
     folds: list[Split] = field(default_factory=list)
     metric: str = "accuracy"
-
-    @property
-    def way(self) -> type[Plain]:
-        """The quickest way to fit these models."""
-        return shortcut_for(self.models, {name for setting in self.settings for name in setting})
+    way: type[Plain] = Plain
+    patients: np.ndarray | None = None  # numbered, and only for models that make folds of their own
+    seed: int = 0
 
 
-def make_plan(classifier: Any, y: np.ndarray, patients: np.ndarray, folds: int, seed: int) -> Plan:
-    """Seed a classifier, hold it to one thread, and give any search inside it folds by patient."""
+def make_plan(
+    classifier: Any, y: np.ndarray, patients: np.ndarray, folds: int, seed: int, shortcuts: bool = True
+) -> Plan:
+    """Seed a classifier, hold it to one thread, and choose its folds and the way to fit it."""
     classifier = seeded(classifier, seed)
-    if not hasattr(classifier, "cv"):
-        return Plan([classifier], [{}], patient_folds(y, patients, folds, seed) if folds else [])
-    cv = classifier.cv or 5
-    if hasattr(cv, "split"):
-        inner = list(cv.split(y, y, patients) if "Group" in type(cv).__name__ else cv.split(y, y))
-    else:
-        inner = patient_folds(y, patients, cv, seed) if isinstance(cv, int) else list(cv)
-    metric = SCORING.get(str(getattr(classifier, "scoring", None) or "accuracy"))
-    partition = np.array_equal(np.sort(np.concatenate([new for _, new in inner])), np.arange(len(y)))
-    if type(classifier) is GridSearchCV and metric and classifier.refit is True and partition:
-        settings = list(ParameterGrid(classifier.param_grid))
-        models = [clone(classifier.estimator).set_params(**clone(s, safe=False)) for s in settings]
-        return Plan(models, settings, inner, metric)
-    if folds:  # it is then fitted on parts of the rows, so it must make its own folds
-        return Plan([classifier], [{}], patient_folds(y, patients, folds, seed))
-    return Plan([classifier.set_params(cv=inner)], [{}])
+    plan = _unpacked_search(classifier, y, patients, seed)
+    if plan is None:
+        plan = Plan([classifier], [{}])
+        if folds:
+            plan.folds = patient_folds(y, patients, folds, seed)
+
+    if makes_folds(plan.models):
+        plan.patients = np.unique(patients, return_inverse=True)[1]
+        plan.seed = seed
+
+    # Classifiers differ in what they make of a fold with one class.
+    has_two_classes = all(len(np.unique(y[train])) > 1 for train, _ in plan.folds)
+    if shortcuts and has_two_classes:
+        varied = {name for setting in plan.settings for name in setting}
+        plan.way = shortcut_for(plan.models, varied)
+    return plan
 
 
-def run_job(
-    plan: Plan, X: np.ndarray, y: np.ndarray, sizes: list[int], way: type[Plain] | None = None
-) -> list[Outcome]:
+def _unpacked_search(search: Any, y: np.ndarray, patients: np.ndarray, seed: int) -> Plan | None:
+    """Return a grid search as its settings and folds, or None if it must be fitted whole."""
+    if type(search) is not GridSearchCV or search.refit is not True:
+        return None
+    metric = SCORING.get(str(search.scoring or "accuracy"))
+    if metric is None:
+        return None
+    folds = folds_by_patient(search.cv, y, patients, seed)
+    tested_rows = np.sort(np.concatenate([test for _, test in folds]))
+    if not np.array_equal(tested_rows, np.arange(len(y))):
+        return None
+
+    settings = list(ParameterGrid(search.param_grid))
+    models = []
+    for setting in settings:
+        model = clone(search.estimator).set_params(**clone(setting, safe=False))
+        models.append(seeded(model, seed))  # a setting can itself be an unseeded step
+    return Plan(models, settings, folds, metric)
+
+
+def run_job(plan: Plan, X: np.ndarray, y: np.ndarray, sizes: list[int]) -> list[Outcome]:
     """Run one cell for each of the increasing ``sizes``, on that many leading columns of ``X``.
 
     The first ``len(y)`` rows are for training. A cell that fails gets its reason in ``error``.
     """
+    fitters = [Plain(plan.models, X, len(y), plan.patients, plan.seed)]
+    if plan.way is not Plain:
+        fitters.insert(0, plan.way(plan.models, X, len(y)))
+    is_complete = np.isfinite(X).all(axis=0)
+
     outcomes = []
-    fitter = (way or plan.way)(plan.models, X, len(y))
-    gaps = np.isnan(X).any(axis=0)
     # One BLAS thread makes the sums the same on any number of workers.
     with one_blas_thread(), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # iteration caps are part of the settings
         warnings.filterwarnings("ignore", "Got `batch_size`")  # a small fold is simply one batch
         for size in sizes:
-            clean = not gaps[:size].any()
-            if not clean and type(fitter) is not Plain:
-                fitter = Plain(plan.models, X, len(y))  # the classifier itself takes or refuses the gaps
-            try:
-                with config_context(assume_finite=clean):
-                    fitter.grow(size)
-                    outcomes.append(_tune_and_predict(plan, fitter, y, len(X)))
-            except MemoryError:
-                raise
-            except Exception as error:
-                outcomes.append(Outcome(error=describe(error)))
+            # The classifier itself takes or refuses missing values, and has the last word if a shortcut fails.
+            usable = fitters if is_complete[:size].all() else fitters[-1:]
+            for fitter in usable:
+                outcome = _run_cell(plan, fitter, y, size)
+                if not outcome.error:
+                    break
+            outcomes.append(outcome)
     return outcomes
+
+
+def _run_cell(plan: Plan, fitter: Plain, y: np.ndarray, size: int) -> Outcome:
+    try:
+        fitter.grow(size)
+        return _tune_and_predict(plan, fitter, y, len(fitter.X))
+    except MemoryError:
+        raise
+    except Exception as error:
+        return Outcome(solver=fitter.solver, error=describe(error))
 
 
 def describe(error: Exception) -> str:
@@ -116,4 +145,5 @@ def _tune_and_predict(plan: Plan, fitter: Plain, y: np.ndarray, rows: int) -> Ou
         predicted[:n] = calls[best]
     if rows > n:
         predicted[n:], scores[n:] = fitter.predict(np.arange(n), y, np.arange(n, rows), [best], True)[0]
-    return Outcome(predicted, scores, json.dumps(plan.settings[best], default=str) if plan.settings[best] else "")
+    params = json.dumps(plan.settings[best], default=str) if plan.settings[best] else ""
+    return Outcome(predicted, scores, params, fitter.solver)

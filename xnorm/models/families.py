@@ -13,13 +13,14 @@ from sklearn import ensemble, linear_model, naive_bayes, neighbors, svm, tree
 from sklearn.decomposition import PCA
 from sklearn.dummy import DummyClassifier
 from sklearn.feature_selection import SelectPercentile
-from sklearn.multiclass import OneVsRestClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, StandardScaler
 from xgboost import XGBClassifier
 
+from xnorm.models.lasso import LassoLogistic
 from xnorm.models.learners import ClassificationViaClustering, REPTree, SPegasos
+from xnorm.models.logistic import ridge_logistic
 from xnorm.models.pairs import TopScoringPairs
 from xnorm.models.rules import VFI, DecisionTable, HyperPipes, OneR
 from xnorm.select.information import MDLDiscretizer
@@ -44,13 +45,14 @@ def classifier_families() -> pd.DataFrame:
     def counts(model: Any) -> Any:  # these read values as counts, so negative logs become 0
         return make_pipeline(FunctionTransformer(_not_negative), model)
 
-    logistic, near, cart = linear_model.LogisticRegression, neighbors.KNeighborsClassifier, tree.DecisionTreeClassifier
+    near = neighbors.KNeighborsClassifier
+    cart = tree.DecisionTreeClassifier
     stump, linear_svm = cart(criterion="entropy", max_depth=1), svm.SVC(kernel="linear")
     random_trees = {"criterion": "entropy", "max_features": "log2"}
-    trio = [("bayes", naive_bayes.GaussianNB()), ("logistic", logistic()), ("near", near())]
+    trio = [("bayes", naive_bayes.GaussianNB()), ("logistic", ridge_logistic()), ("near", near())]
     table = [
         ("bayes", "BayesNet", make_pipeline(MDLDiscretizer(), naive_bayes.CategoricalNB(alpha=0.5))),
-        ("bayes", "BayesianLogisticRegression", unit(logistic(C=0.27))),
+        ("bayes", "BayesianLogisticRegression", unit(ridge_logistic(C=0.27))),
         ("bayes", "ComplementNaiveBayes", counts(naive_bayes.ComplementNB())),
         ("bayes", "NaiveBayes", naive_bayes.GaussianNB()),
         ("bayes", "NaiveBayesMultinomial", counts(naive_bayes.MultinomialNB())),
@@ -62,10 +64,10 @@ def classifier_families() -> pd.DataFrame:
             standard(discriminant.QuadraticDiscriminantAnalysis(solver="eigen", shrinkage=0.5)),
         ),
         ("functions", "LibSVM", svm.SVC(gamma="auto")),
-        ("functions", "Logistic", standard(logistic(C=5e7, max_iter=1000))),
+        ("functions", "Logistic", standard(ridge_logistic(C=5e7, max_iter=1000))),
         ("functions", "SMO", unit(linear_svm)),
         ("functions", "SPegasos", unit(SPegasos())),
-        ("functions", "lasso logistic", standard(OneVsRestClassifier(logistic(l1_ratio=1, solver="liblinear")))),
+        ("functions", "lasso logistic", standard(LassoLogistic())),
         ("functions", "neural network", standard(MLPClassifier((20,), solver="lbfgs", alpha=1))),
         ("functions", "perceptron", standard(linear_model.Perceptron())),
         ("functions", "ridge regression", standard(linear_model.RidgeClassifier())),
@@ -82,7 +84,7 @@ def classifier_families() -> pd.DataFrame:
         ("meta", "bagged SVM", unit(ensemble.BaggingClassifier(linear_svm))),
         ("meta", "boosted trees", XGBClassifier()),
         ("meta", "discretized tree", make_pipeline(MDLDiscretizer(), cart(criterion="entropy", min_samples_leaf=2))),
-        ("meta", "logistic on components", standard(PCA(0.9), logistic())),
+        ("meta", "logistic on components", standard(PCA(0.9), ridge_logistic())),
         ("meta", "soft vote", standard(ensemble.VotingClassifier(trio, voting="soft"))),
         (
             "meta",

@@ -6,11 +6,61 @@ solution barely moves, so a few steps suffice.
 """
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, log_expit, softmax
 
+from xnorm.matrix import Matrix
+from xnorm.models.linear import LinearClassifier, against_the_rest
 from xnorm.threads import compiled
 
 TOLERANCE = 1e-6  # on the optimality conditions, in units of the penalty
+
+
+class LassoLogistic(LinearClassifier):
+    """Logistic regression with an L1 penalty. With more than two classes, each is set against the rest.
+
+    The intercept is penalized like a gene, as in liblinear.
+
+    Parameters
+    ----------
+    C : float
+        The cost of a training error. A smaller C keeps fewer genes.
+    """
+
+    def __init__(self, C: float = 1.0) -> None:
+        self.C = C
+
+    def _fit(self, values: np.ndarray, codes: np.ndarray) -> None:
+        if not 0 < self.C < np.inf:
+            raise ValueError(f"C must be a finite number above 0, not {self.C}.")
+        genes = with_intercept(values)
+        signs = class_signs(codes)
+        weights = np.zeros((len(signs), len(genes)))
+        solve(genes, signs, np.full(signs.shape, float(self.C)), weights)
+        self.intercept_ = weights[:, 0]
+        self.coef_ = weights[:, 1:]
+
+    def predict_proba(self, X: Matrix) -> np.ndarray:
+        """Return each class's probability."""
+        return probabilities(self._match(X) @ self.coef_.T + self.intercept_)
+
+
+def with_intercept(values: np.ndarray) -> np.ndarray:
+    """Turn samples x genes into genes x samples, under a first row of ones."""
+    genes = np.ones((values.shape[1] + 1, len(values)))
+    genes[1:] = values.T
+    return genes
+
+
+def class_signs(codes: np.ndarray) -> np.ndarray:
+    """Return problems x samples: +1 for the class that a problem sets against the rest, and -1 for the rest."""
+    return np.array([np.where(codes == target, 1.0, -1.0) for target in against_the_rest(codes)])
+
+
+def probabilities(log_odds: np.ndarray) -> np.ndarray:
+    """Turn samples x problems log odds into one probability per class, summing to 1."""
+    if log_odds.shape[1] == 1:
+        log_odds = np.hstack([-log_odds, log_odds])
+    return softmax(log_expit(log_odds), axis=1)
 
 
 def solve(genes: np.ndarray, signs: np.ndarray, costs: np.ndarray, weights: np.ndarray) -> None:

@@ -2,10 +2,11 @@
 
 from typing import Any
 
+import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 # scikit-learn 1.10 replaced C by alpha = 1 / C.
-TAKES_ALPHA = "alpha" in LogisticRegression().get_params()
+PENALTY = "alpha" if "alpha" in LogisticRegression().get_params() else "C"
 
 
 def ridge_logistic(C: float = 1.0, **options: Any) -> LogisticRegression:
@@ -19,12 +20,26 @@ def ridge_logistic(C: float = 1.0, **options: Any) -> LogisticRegression:
         Other arguments of ``LogisticRegression``, such as ``class_weight``.
     """
     # The solver is named because scikit-learn's automatic choice may change without notice.
-    settings = {"solver": "lbfgs"} | penalty_setting(C) | options
-    return LogisticRegression(**settings)
+    settings = {"solver": "lbfgs", PENALTY: _penalty(C)}
+    return LogisticRegression(**(settings | options))
 
 
-def penalty_setting(C: float) -> dict[str, float]:
-    """Return the argument of ``LogisticRegression`` that stands for this cost."""
-    if TAKES_ALPHA:
-        return {"alpha": 1 / C}
-    return {"C": C}
+def cost_grid(costs: list[float]) -> dict[str, list[float]]:
+    """Return the grid that makes a search over ``LogisticRegression`` try these values of C."""
+    return {PENALTY: [_penalty(C) for C in costs]}
+
+
+def cost_of(model: LogisticRegression) -> float:
+    """Return a model's C, whether it was given as C or as alpha; NaN if both were given."""
+    settings = model.get_params()
+    C = settings.get("C", "deprecated")
+    alpha = settings.get("alpha", 1)
+    if C == "deprecated":
+        return 1 / alpha if alpha else np.inf
+    return C if alpha == 1 else np.nan
+
+
+def _penalty(C: float) -> float:
+    if not C > 0:
+        raise ValueError(f"C must be above 0, not {C}.")
+    return 1 / C if PENALTY == "alpha" else C

@@ -17,12 +17,6 @@ from xnorm.threads import compiled
 BLOCK = 512  # rows of a weight matrix handled together
 
 
-def suits(model: Any) -> bool:
-    """Tell whether `fit_predict` covers this model's settings."""
-    needed = {"activation": "relu", "solver": "adam", "early_stopping": False, "shuffle": True}
-    return type(model) is MLPClassifier and needed.items() <= model.get_params().items()
-
-
 def fit_predict(model: MLPClassifier, X: np.ndarray, y: np.ndarray, new: np.ndarray) -> np.ndarray:
     """Train as ``model`` would on the classes 0, 1, 2..., and return the probabilities for ``new``."""
     rng, n, X = check_random_state(model.random_state), len(y), np.ascontiguousarray(X)

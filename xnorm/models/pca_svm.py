@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Sequence
 from typing import Any, Self
 
+import numba
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
@@ -133,7 +134,8 @@ class PCASVM(MarginClassifier):
             for rows in parts
             for known, new in patient_folds(codes[rows], patients[rows], self.folds, self.random_state)
         ]
-        workers = Parallel(-1 if len(codes) > 400 else 1, prefer="threads")
+        threads = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]  # in a worker, its share of the cores
+        workers = Parallel(threads if len(codes) > 400 else 1, prefer="threads")
         with one_blas_thread(), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             scores = np.array(workers(delayed(self._try_settings)(gram, codes, *split) for split in splits))
             means = scores.reshape(len(parts), self.folds, -1).mean(axis=1).round(12)

@@ -4,15 +4,16 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
-from sklearn.multiclass import OneVsRestClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.utils.class_weight import compute_sample_weight
 from xgboost import XGBClassifier
+
+from xnorm.models.lasso import LassoLogistic
+from xnorm.models.logistic import cost_grid, ridge_logistic
 
 
 class BalancedXGBClassifier(XGBClassifier):
@@ -51,11 +52,9 @@ def tuned_classifiers(folds: int = 10, balanced: bool = False, trees: int = 100,
             SVC(kernel="linear", class_weight="balanced" if balanced else None, max_iter=100_000),
             {"C": [0.001, 0.01, 1.0]},
         ),
-        "LASSO": (
-            OneVsRestClassifier(LogisticRegression(l1_ratio=1, solver="liblinear")),
-            {"estimator__C": [0.1, 1.0, 10.0]},
-        ),
-        "LR": (LogisticRegression(max_iter=1000), {"C": [0.001, 0.03, 1.0]}),
+        "LASSO": (LassoLogistic(), {"C": [0.1, 1.0, 10.0]}),
+        # At the default tolerance, the result depends on where the solver happens to stop.
+        "LR": (ridge_logistic(max_iter=1000, tol=1e-6), cost_grid([0.001, 0.03, 1.0])),
         "RF": (RandomForestClassifier(trees), sizes),
         "XGB": (boosting(n_estimators=trees, max_bin=16, max_depth=3, colsample_bytree=0.1, learning_rate=0.2), sizes),
         "MLP": (

@@ -5,13 +5,14 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import delayed
 from sklearn.exceptions import ConvergenceWarning
 
 from xnorm.models.base import ShareClassifier, seeded
 from xnorm.select.information import gain_ratio, info_gain, symmetrical_uncertainty
 from xnorm.select.one_rule import one_r
 from xnorm.select.relief import relief_f
+from xnorm.workers import in_workers
 
 SELECTORS: dict[str, Callable] = {
     "InfoGain": info_gain,
@@ -80,7 +81,9 @@ class VotingEnsemble(ShareClassifier):
         orders = [np.argsort(-score(values, codes), kind="stable") for score in (self.selectors or SELECTORS).values()]
         gene_sets = [order[:size] for order in orders for size in self.sizes]
         jobs = (delayed(_fit_all)(models, values[:, genes], codes, self.random_state) for genes in gene_sets)
-        self.members_, self.class_sizes_ = list(zip(gene_sets, Parallel(self.n_jobs)(jobs))), np.bincount(codes)
+        fitted = list(in_workers(jobs, self.n_jobs))
+        self.members_ = list(zip(gene_sets, fitted))
+        self.class_sizes_ = np.bincount(codes)
 
     def _scores(self, values: np.ndarray) -> np.ndarray:
         calls = [model.predict(values[:, genes]) for genes, models in self.members_ for model in models]

@@ -1,0 +1,152 @@
+"""Stored fits and worker processes follow the code that is loaded."""
+
+import importlib
+import os
+import shutil
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+from helpers import cohort
+
+import xnorm
+from xnorm.evaluate.identity import code_key
+
+SETTINGS = "OFFSET = 0\n\ndef late():\n    return 0\n"
+MODEL = """
+import functools, threading
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+import my_settings
+
+CONSTANT = 0
+NAMES = {"alpha", "beta", "gamma", "delta"}
+LOCK = threading.Lock()
+
+@functools.cache
+def helper(default=0):
+    from my_settings import late
+    with LOCK:
+        return CONSTANT + default + my_settings.OFFSET + late() + len(NAMES) - 4
+
+class Base(ClassifierMixin, BaseEstimator):
+    attribute = 0
+
+    @property
+    def inherited(self):
+        return 0  # inherited
+
+class Model(Base):
+    def fit(self, X, y):
+        self.classes_ = np.unique(y)
+        return self
+
+    def predict(self, X):
+        return np.array([0 + helper() + self.attribute + self.inherited for _ in X])
+"""
+# Each of these turns the prediction from the first class to the second.
+EDITS = {
+    "method": ("my_model", "[0 +", "[1 +"),
+    "inherited property": ("my_model", "0  # inherited", "1"),
+    "class attribute": ("my_model", "attribute = 0", "attribute = 1"),
+    "constant": ("my_model", "CONSTANT = 0", "CONSTANT = 1"),
+    "default argument": ("my_model", "default=0", "default=1"),
+    "constant of another module": ("my_settings", "OFFSET = 0", "OFFSET = 1"),
+    "function imported late": ("my_settings", "return 0", "return 1"),
+}
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    (tmp_path / "my_settings.py").write_text(SETTINGS)
+    (tmp_path / "my_model.py").write_text(MODEL)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)  # Python can miss an edit within the same second
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+    yield tmp_path
+    del sys.modules["my_model"], sys.modules["my_settings"]
+
+
+def edit(folder, module, old, new):
+    file = folder / f"{module}.py"
+    file.write_text(file.read_text().replace(old, new))
+
+
+def reload():
+    for name in ("my_settings", "my_model"):
+        importlib.reload(sys.modules[name])
+
+
+def predicted(folder, n_jobs=1, seed=0):
+    options = {"deg": [2, 3, 4], "repeats": 1, "n_jobs": n_jobs, "seed": seed, "store": folder / "store"}
+    model = importlib.import_module("my_model").Model()
+    return set(xnorm.sweep(cohort(), label="y", classifiers={"mine": model}, **options).predictions.predicted)
+
+
+@pytest.mark.parametrize("change", EDITS)
+def test_an_edit_counts_from_its_reload(folder, change):
+    assert predicted(folder) == {"c0"}
+    edit(folder, *EDITS[change])
+    assert predicted(folder) == {"c0"}
+    assert len(list(folder.glob("store/*/*"))) == 3
+    reload()
+    assert predicted(folder) == {"c1"}
+
+
+def test_workers_never_run_other_code_than_their_parent(folder, recwarn):
+    assert predicted(folder, n_jobs=2) == {"c0"}
+    edit(folder, *EDITS["constant"])
+    reload()
+    assert predicted(folder, n_jobs=2) == {"c1"}
+    assert not [warning for warning in recwarn if "one core" in str(warning.message)]
+
+    sys.modules["my_model"].CONSTANT = 0  # which no worker can import
+    sys.modules["my_model"].helper.cache_clear()
+    with pytest.warns(UserWarning, match="one core"):
+        assert predicted(folder, n_jobs=2, seed=1) == {"c0"}
+
+
+def test_keys_hold_across_processes_and_follow_only_the_relevant_parts_of_xnorm(folder):
+    importlib.import_module("my_model")
+    package = shutil.copytree(Path(xnorm.__file__).parent, folder / "xnorm", ignore=shutil.ignore_patterns("*.nb?"))
+    script = """
+import my_model, xnorm
+from xnorm.evaluate import identity, tuning
+print(identity.code_key(tuning.run_job, my_model.Model(), xnorm.SubspaceFLD()), identity.fingerprint("a loop"))
+"""
+
+    def keys(hash_seed):
+        environment = os.environ | {"PYTHONHASHSEED": hash_seed}
+        return subprocess.check_output([sys.executable, "-c", script], cwd=folder, env=environment).split()
+
+    first = keys("1")
+    for file in [*package.glob("plot/*.py"), *package.glob("report/*.py"), package / "cli.py"]:
+        file.write_text(file.read_text(encoding="utf-8") + "\nUNUSED = 1\n", encoding="utf-8")
+    edit(folder, "my_model", "CONSTANT = 0", "# a comment\nCONSTANT = 0")
+    assert keys("2") == first
+
+    edit(package, "models/linear", "LARGEST_COVARIANCE = ", "LARGEST_COVARIANCE = 1 + ")
+    sweep_key, loop_key = keys("3")
+    assert sweep_key != first[0]
+    assert loop_key != first[1]
+
+
+def test_using_xnorms_models_leaves_their_keys_alone():
+    data = cohort(genes=300)
+    models = [xnorm.TransferClassifier, xnorm.NormalizedLinear, xnorm.VotingEnsemble]
+    before = code_key(models)
+    for model in (models[0](), models[1](), models[2](["NaiveBayes"], [2], n_jobs=1)):
+        model.fit(data.expression, data.labels("y")).predict(data.expression)
+    xnorm.workers.restart_workers()
+    assert code_key(models) == before
+
+
+def test_objects_that_cannot_be_pickled_still_count_by_their_settings():
+    def settings(threshold):
+        values = {"lock": threading.Lock(), "threshold": threshold}
+        values["itself"] = values
+        return values
+
+    assert code_key(settings(1)) == code_key(settings(1)) != code_key(settings(2))

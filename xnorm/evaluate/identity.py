@@ -1,0 +1,297 @@
+"""Identify objects by their settings and their loaded code, alike in every process.
+
+An installed library counts by its version. Other code is read from memory, since its file may have
+changed after the import: a class's methods and bases, and whatever they use by name.
+"""
+
+import copyreg
+import dis
+import hashlib
+import sys
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from types import CodeType, FunctionType, MappingProxyType, ModuleType
+from typing import Any, NamedTuple
+
+import cloudpickle
+import numpy as np
+
+ARITHMETIC_LIBRARIES = ("numpy", "pandas", "scipy", "sklearn")
+PRESENTATION = {"plot", "report", "cli", "commands"}  # the parts of xnorm that compute no result
+
+# Python's own notes on a class. Some come and go as the class is used.
+BOOKKEEPING = {
+    "__annotations__",
+    "__dict__",
+    "__doc__",
+    "__firstlineno__",
+    "__module__",
+    "__slotnames__",
+    "__static_attributes__",
+    "__weakref__",
+    "_abc_impl",
+}
+
+
+def code_key(*things: Any) -> str:
+    """Return a key that changes with the objects' settings and with the code that they use, xnorm's included."""
+    return _Digest(things, reads_xnorm=True).key()
+
+
+def fingerprint(*things: Any) -> str:
+    """Return a key like `code_key` that changes with any of xnorm's calculations, whether used or not."""
+    return _Digest(things, reads_xnorm=False).key()
+
+
+class ImportedCode(NamedTuple):
+    """The code that a worker imports for itself, and so may hold in another version than its parent."""
+
+    names: tuple[tuple[str, str], ...]  # each definition's module and name
+    same_machine: bool  # elsewhere xnorm has other paths, so it is compared by its source
+    key: str
+
+    @classmethod
+    def of(cls, things: Any, same_machine: bool) -> "ImportedCode":
+        """Describe the importable code that some objects use."""
+        names = tuple(sorted(_Digest(things, reads_xnorm=same_machine).imported))
+        return cls(names, same_machine, _key_of_definitions(names, same_machine))
+
+    def is_loaded(self) -> bool:
+        """Tell whether this process has the same code."""
+        try:
+            return _key_of_definitions(self.names, self.same_machine) == self.key
+        except (ImportError, AttributeError, SyntaxError):
+            return False
+
+
+def _key_of_definitions(names: tuple[tuple[str, str], ...], reads_xnorm: bool) -> str:
+    definitions = [getattr(import_module(module), name) for module, name in names]
+    return _Digest(definitions, reads_xnorm).key()
+
+
+@cache
+def _xnorm_source() -> str:
+    package = Path(__file__).parents[1]
+    digest = hashlib.sha256()
+    for path in sorted(package.rglob("*.py")):
+        part = path.relative_to(package).parts[0].removesuffix(".py")
+        if part not in PRESENTATION:
+            digest.update(path.read_text(encoding="utf-8").encode())
+    return digest.hexdigest()
+
+
+class _Digest:
+    """A checksum of everything that can be reached from some objects."""
+
+    def __init__(self, things: Any, reads_xnorm: bool) -> None:
+        self.reads_xnorm = reads_xnorm
+        self.checksum = hashlib.sha256()
+        self.imported: set[tuple[str, str]] = set()
+        # Code is read once, and after that known by its number. Keeping the object keeps its id unique.
+        self.definitions: dict[int, tuple[int, Any]] = {}
+        self.containers: list[int] = []  # the ids of the objects being read, to notice one that holds itself
+
+        self.add([import_module(name).__version__ for name in ARITHMETIC_LIBRARIES])
+        if not reads_xnorm:
+            self.add(_xnorm_source())
+        self.add(things)
+
+    def key(self) -> str:
+        return self.checksum.hexdigest()
+
+    def add(self, thing: Any) -> None:
+        if thing is None or type(thing) in (bool, int, float, complex, str):
+            self._write(repr(thing))
+        elif type(thing) in (bytes, bytearray):
+            self._write(hashlib.sha256(thing).hexdigest())
+        elif type(thing) is np.ndarray and not thing.dtype.hasobject:
+            self._write(f"array {thing.shape} {thing.dtype}")
+            self.checksum.update(thing.tobytes())
+        elif isinstance(thing, ModuleType):
+            self._write(f"module {thing.__name__} {self._version(thing.__name__)}")
+        elif isinstance(thing, CodeType):
+            self._write(_read_code(thing).checksum)
+        elif isinstance(thing, type | FunctionType):
+            self._add_definition(thing)
+        elif id(thing) in self.containers:
+            self._write(f"container {self.containers.index(id(thing))}")
+        else:
+            self.containers.append(id(thing))
+            self._add_contents(thing)
+            self.containers.pop()
+
+    def _write(self, text: str) -> None:
+        self.checksum.update(text.encode() + b"\n")
+
+    def _add_contents(self, thing: Any) -> None:
+        if type(thing) in (list, tuple):
+            items = list(thing)
+        elif type(thing) in (dict, MappingProxyType):
+            items = list(thing.items())
+        elif isinstance(thing, set | frozenset):
+            items = sorted(thing, key=repr)  # a set's order differs between processes
+        else:
+            items = _parts_of(thing)
+        self.add(type(thing))
+        self._write(f"{len(items)} items")
+        for item in items:
+            self.add(item)
+
+    def _add_definition(self, thing: type | FunctionType) -> None:
+        if id(thing) in self.definitions:
+            self._write(f"definition {self.definitions[id(thing)][0]}")
+            return
+        self.definitions[id(thing)] = (len(self.definitions), thing)
+
+        # A decorator's wrapper takes the name of what it wraps, but its globals tell where it was written.
+        home = getattr(thing, "__globals__", {}).get("__name__", thing.__module__)
+        version = self._version(home)
+        self._write(f"{thing.__module__} {thing.__qualname__} {version}")
+        if version and home == thing.__module__ and "<" not in thing.__qualname__:
+            return
+
+        if getattr(sys.modules.get(thing.__module__), thing.__qualname__, None) is thing:
+            self._note_import(thing.__module__, thing.__qualname__)
+        if isinstance(thing, type):
+            self.add(thing.__bases__)
+            self.add({name: value for name, value in sorted(vars(thing).items()) if name not in BOOKKEEPING})
+        else:
+            self._add_function(thing, in_library=bool(version))
+
+    def _add_function(self, function: FunctionType, in_library: bool) -> None:
+        code = _read_code(function.__code__)
+        used = list(_enclosed_values(function))
+        if not in_library:
+            used += [function.__globals__[name] for name in code.globals if name in function.__globals__]
+            used += _modules_imported_by(function)
+        self.add([code.checksum, function.__defaults__, function.__kwdefaults__, vars(function), used])
+
+        # Of a module, only the attributes that the function names count. They can be modules in turn.
+        modules = [value for value in used if isinstance(value, ModuleType)]
+        for module in modules:
+            if self._version(module.__name__):
+                continue
+            for name in code.attributes:
+                if name.startswith("__") or not hasattr(module, name):
+                    continue
+                value = getattr(module, name)
+                if not isinstance(value, ModuleType):
+                    self._note_import(module.__name__, name)
+                    self.add([name, value])
+                elif value not in modules:
+                    modules.append(value)
+
+    def _note_import(self, module: str, name: str) -> None:
+        sent_whole = {"__main__", *cloudpickle.list_registry_pickle_by_value()}
+        if module in sys.modules and not sent_whole & {module, module.partition(".")[0]}:
+            self.imported.add((module, name))
+
+    def _version(self, module: str | None) -> str:
+        """Return the version that stands for a library's code, or "" for code that must be read."""
+        name = (module or "__main__").partition(".")[0]
+        if name == "xnorm":
+            return "" if self.reads_xnorm else "xnorm"
+        if name in sys.stdlib_module_names:
+            return "standard library"
+        package = getattr(sys.modules.get(name), "__dict__", {})
+        if _is_installed(package.get("__file__")):
+            return str(package.get("__version__", ""))
+        return ""
+
+
+def _is_installed(file: str | None) -> bool:
+    return file is not None and ("site-packages" in file or "dist-packages" in file)
+
+
+def _parts_of(thing: Any) -> list[Any]:
+    """Take an object apart, mostly as pickle would."""
+    if isinstance(thing, staticmethod | classmethod):
+        return [thing.__func__]
+    if isinstance(thing, property):
+        return [thing.fget, thing.fset]
+    if "__wrapped__" in getattr(thing, "__dict__", {}):  # a cached or compiled function
+        return [thing.__wrapped__]
+    try:
+        if type(thing) in copyreg.dispatch_table:
+            parts = copyreg.dispatch_table[type(thing)](thing)
+        else:
+            parts = thing.__reduce_ex__(4)
+    except Exception:  # a lock, an open file or the like, which holds no settings
+        return []
+    if isinstance(parts, str):
+        return [parts]
+    return [list(part) if isinstance(part, Iterator) else part for part in parts]
+
+
+def _enclosed_values(function: FunctionType) -> Iterator[Any]:
+    for cell in function.__closure__ or ():
+        try:
+            yield cell.cell_contents
+        except ValueError:  # not assigned yet
+            yield None
+
+
+def _modules_imported_by(function: FunctionType) -> Iterator[ModuleType]:
+    """Do the imports inside a function, except those of libraries, which are often put there for being slow."""
+    own_package = function.__globals__.get("__name__", "").partition(".")[0]
+    for module, level, names in _read_code(function.__code__).imports:
+        package = module.partition(".")[0]
+        if level == 0 and package not in (own_package, "xnorm") and _is_library(package):
+            continue
+        try:
+            yield __import__(module, function.__globals__, None, names, level)
+        except ImportError:  # an optional package
+            continue
+
+
+def _is_library(package: str) -> bool:
+    if package in sys.stdlib_module_names:
+        return True
+    if package in sys.modules:
+        return _is_installed(getattr(sys.modules[package], "__file__", None))
+    spec = find_spec(package)
+    return spec is not None and _is_installed(spec.origin)
+
+
+class _Code(NamedTuple):
+    checksum: str  # of the instructions and constants, without the file name or line numbers
+    globals: list[str]
+    attributes: list[str]
+    imports: list[tuple[str, int, Any]]  # module, number of leading dots, imported names
+
+
+@lru_cache(maxsize=4096)
+def _read_code(code: CodeType) -> _Code:
+    """Read a function's instructions, with those of the functions and comprehensions inside it."""
+    global_names = set()
+    attributes = set()
+    imports = []
+    instructions = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
+    for position, step in enumerate(instructions):
+        if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
+            global_names.add(step.argval)
+        elif step.opname in ("LOAD_ATTR", "LOAD_METHOD", "IMPORT_FROM"):
+            attributes.add(step.argval)
+        elif step.opname == "IMPORT_NAME":
+            level, names = instructions[position - 2 : position]
+            imports.append((step.argval, level.argval, names.argval))
+
+    constants: list[Any] = []
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            inner = _read_code(constant)
+            global_names.update(inner.globals)
+            attributes.update(inner.attributes)
+            imports += inner.imports
+            constants.append(inner.checksum)
+        elif isinstance(constant, frozenset):
+            constants.append(sorted(map(repr, constant)))
+        else:
+            constants.append(constant)
+
+    signature = (code.co_varnames, code.co_argcount, code.co_kwonlyargcount)
+    text = repr((code.co_code, code.co_exceptiontable, code.co_names, signature, constants))
+    return _Code(hashlib.sha256(text.encode()).hexdigest(), sorted(global_names), sorted(attributes), imports)
