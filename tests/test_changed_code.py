@@ -145,7 +145,7 @@ def test_using_xnorms_models_leaves_their_keys_alone():
 
 def test_objects_that_cannot_be_pickled_still_count_by_their_settings():
     def settings(threshold):
-        values = {"lock": threading.Lock(), "threshold": threshold}
+        values = {"lock": threading.Lock(), "kind": type(settings), "threshold": threshold}
         values["itself"] = values
         return values
 

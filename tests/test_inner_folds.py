@@ -5,6 +5,7 @@ import pytest
 from helpers import cohort
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import AdaBoostClassifier, BaggingClassifier, StackingClassifier, VotingClassifier
 from sklearn.feature_selection import SequentialFeatureSelector
 from sklearn.model_selection import (
@@ -15,7 +16,6 @@ from sklearn.model_selection import (
     StratifiedKFold,
     cross_val_score,
 )
-from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
@@ -83,7 +83,7 @@ MODELS = {
     "search in a random search": RandomizedSearchCV(in_pipeline(search()), {"verbose": [False]}, n_iter=1, cv=3),
     "search in a bag": BaggingClassifier(search(), n_estimators=2),
     "calibrated search": CalibratedClassifierCV(search(), cv=3),
-    "stack": StackingClassifier([("search", search())], GridSearchCV(GaussianNB(), {}), cv=3),
+    "stack": StackingClassifier([("search", search())], GridSearchCV(DummyClassifier(), {}), cv=3),
     "default stack": StackingClassifier([("search", search())]),
     "gene selection": make_pipeline(SequentialFeatureSelector(Stranger(), n_features_to_select=1), Stranger()),
 }

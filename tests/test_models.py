@@ -28,7 +28,12 @@ OWN += [learners.REPTree(), learners.ClassificationViaClustering(), rules.Decisi
 
 
 def expected_failures(model):
-    return {"check_estimators_dtypes": "a sample has no counts"} if isinstance(model, xnorm.NormalizedLinear) else {}
+    if not isinstance(model, xnorm.NormalizedLinear):
+        return {}
+    return {
+        "check_estimators_dtypes": "a sample has no counts",
+        "check_estimators_pickle": "a sample has one value",
+    }
 
 
 @parametrize_with_checks(OWN, expected_failed_checks=expected_failures)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import xgboost
 from helpers import assert_close, cohort
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
@@ -11,7 +12,7 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVC
-from xgboost import XGBClassifier, XGBRFClassifier
+from xgboost import XGBClassifier
 from xgboost.callback import LearningRateScheduler
 
 import xnorm
@@ -80,7 +81,6 @@ MODELS = [
     ("first_trees", search(RandomForestClassifier(class_weight="balanced_subsample", max_samples=0.7))),
     ("first_trees", search(XGBClassifier(subsample=0.6, colsample_bynode=0.3, reg_alpha=0.1))),
     ("first_trees", xnorm.tuned_classifiers(3, balanced=True, trees=4)["XGB"]),
-    ("plain", search(XGBRFClassifier())),
     ("plain", search(ShallowForest())),
     ("plain", search(SlowBoosting())),
     ("plain", search(XGBClassifier(booster="dart", rate_drop=0.5))),
@@ -115,6 +115,13 @@ MODELS = [
 def test_a_users_model_gets_the_answer_of_its_own_fit(solver, model):
     ((quick, plain),) = both_paths(model)
     assert_same(quick, plain, solver)
+
+
+@pytest.mark.skipif(not hasattr(xgboost, "XGBRFClassifier"), reason="XGBoost has removed it")
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_xgboosts_forest_is_not_taken_for_boosting():
+    ((quick, plain),) = both_paths(search(xgboost.XGBRFClassifier()))
+    assert_same(quick, plain, "plain")
 
 
 @pytest.mark.filterwarnings("ignore::FutureWarning", "ignore::UserWarning")

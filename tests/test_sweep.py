@@ -175,7 +175,7 @@ def test_e_value_is_finite_without_spread():
 def test_resampling_starts_from_the_observed_score_and_has_a_binomial_spread():
     result = sweep(normalizers={"none": None}, deg=[1], repeats=1).where(test="b")
     drawn, accuracy = result.resample("accuracy", 2000).iloc[0], result.scores.accuracy[0]
-    recall = result.predictions.eval("truth == predicted").groupby(result.predictions.truth).mean()
+    recall = result.predictions.eval("truth == predicted").groupby(result.predictions.truth, observed=True).mean()
     assert drawn[0] == pytest.approx(accuracy)
     assert drawn[1:].std() == pytest.approx(np.sqrt((recall * (1 - recall)).mean() / 60), rel=0.1)
 

@@ -146,15 +146,18 @@ class _Digest:
             return
         self.definitions[id(thing)] = (len(self.definitions), thing)
 
-        # A decorator's wrapper takes the name of what it wraps, but its globals tell where it was written.
-        home = getattr(thing, "__globals__", {}).get("__name__", thing.__module__)
+        module = str(thing.__module__)
+        home = module
+        if isinstance(thing, FunctionType):
+            # A decorator's wrapper takes the name of what it wraps, but its globals tell where it was written.
+            home = thing.__globals__.get("__name__", module)
         version = self._version(home)
-        self._write(f"{thing.__module__} {thing.__qualname__} {version}")
-        if version and home == thing.__module__ and "<" not in thing.__qualname__:
+        self._write(f"{module} {thing.__qualname__} {version}")
+        if version and home == module and "<" not in thing.__qualname__:
             return
 
-        if getattr(sys.modules.get(thing.__module__), thing.__qualname__, None) is thing:
-            self._note_import(thing.__module__, thing.__qualname__)
+        if getattr(sys.modules.get(module), thing.__qualname__, None) is thing:
+            self._note_import(module, thing.__qualname__)
         if isinstance(thing, type):
             self.add(thing.__bases__)
             self.add({name: value for name, value in sorted(vars(thing).items()) if name not in BOOKKEEPING})
@@ -189,9 +192,9 @@ class _Digest:
         if module in sys.modules and not sent_whole & {module, module.partition(".")[0]}:
             self.imported.add((module, name))
 
-    def _version(self, module: str | None) -> str:
+    def _version(self, module: str) -> str:
         """Return the version that stands for a library's code, or "" for code that must be read."""
-        name = (module or "__main__").partition(".")[0]
+        name = module.partition(".")[0]
         if name == "xnorm":
             return "" if self.reads_xnorm else "xnorm"
         if name in sys.stdlib_module_names:

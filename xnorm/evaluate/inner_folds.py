@@ -147,7 +147,7 @@ def fit_by_patient(model: Any, X: np.ndarray, y: np.ndarray, patients: np.ndarra
         with config_context(enable_metadata_routing=True):
             return model.fit(X, y, **routed)
     except (TypeError, NotImplementedError) as error:
-        if "not routed" in str(error) or "metadata routing" in str(error):
+        if "metadata routing" in str(error) or any(repr(name) in str(error) for name in routed):
             raise ValueError(UNREACHABLE) from error
         raise
 
