@@ -1,12 +1,17 @@
 """The commands for a user's own data, on files with awkward ids and labels."""
 
+import html
+import re
+import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from helpers import assert_close, study
 
 import xnorm
+from xnorm import commands
 from xnorm.cli import main
 from xnorm.io.write import write_table
 
@@ -114,3 +119,135 @@ def test_compare(files, labelled):
     assert ("Expected balanced accuracy on data like new: 1.00" in said) == labelled
     assert ("its own accuracy cannot be known" in said) != labelled
     assert len(pd.read_csv("out/07_your_data/tables/predictions.csv")) == 30
+
+
+@pytest.fixture
+def case(tmp_path, monkeypatch):
+    """Return a function that moves into a copy of one of tests/cases."""
+    return lambda name: monkeypatch.chdir(shutil.copytree(Path(__file__).parent / "cases" / name, tmp_path / name))
+
+
+@pytest.fixture
+def planned(monkeypatch):
+    """The parameters and folder of each comparison, which is not run."""
+    plans = []
+    monkeypatch.setattr(commands, "_publish", lambda runs, out: plans.append((runs[0].parameters, out)))
+    return plans
+
+
+def run(command):
+    return main(command.split())
+
+
+def test_one_table_labels_every_cohort_that_it_names(case, planned, capsys):
+    case("one-table-two-cohorts")
+    assert run("inspect x.csv new.csv --samples both.csv --label er") == 0
+    assert re.search(r"new +er +neg: 3, pos: 3", capsys.readouterr().out)
+    assert run("compare x.csv new.csv --samples both.csv --label er") == 0
+    assert planned[-1][0]["test_options"] == {"samples": "both.csv"}
+
+    Path("own.csv").write_text("sample_id,er\n" + "".join(f"T{i},other\n" for i in range(6)))
+    assert run("inspect x.csv new.csv --samples both.csv --test-samples own.csv --label er") == 0
+    assert "other: 6" in capsys.readouterr().out
+
+
+def test_a_table_lends_no_labels_by_its_row_numbers_or_another_column(case, planned):
+    case("one-table-two-cohorts")
+    pd.read_csv("new.csv").set_axis(["gene", 21, 22, 23, 24, 25, 26], axis=1).to_csv("numbered.csv", index=False)
+    table = pd.read_csv("both.csv")
+    table.set_axis(table.index + 1).to_csv("from_r.csv")
+    table.assign(patient_id=table.index + 1).to_csv("with_patients.csv", index=False)
+    for name in ("from_r.csv", "with_patients.csv"):
+        assert run(f"compare x.csv numbered.csv --samples {name} --label er") == 0
+        assert planned[-1][0]["test_options"] == {}
+
+
+def test_look_alike_ids_are_refused_until_the_user_says_whose_they_are(case, planned, capsys):
+    case("look-alike-ids")
+    for tables in ("--samples s_tr.csv --test-samples s_teS.csv", "--samples s_tr.csv"):
+        assert run(f"compare tr.csv teS.csv {tables} --label er") == 1
+        assert "--shared-ids" in capsys.readouterr().err
+    assert planned == []
+
+    assert run("compare tr.csv teS.csv --samples s_tr.csv --label er --shared-ids different") == 0
+    assert planned[-1][0]["test_options"] == {}
+    assert run("compare tr.csv teS.csv --samples s_tr.csv --label er --shared-ids same") == 0
+    assert planned[-1][0]["test_options"] == {"samples": "s_tr.csv"}
+
+    assert run("inspect tr.csv teS.csv --samples s_tr.csv --label er") == 0
+    assert not re.search(r"teS +er +neg", capsys.readouterr().out)
+    for option in ("", "--shared-ids different"):
+        assert run(f"train tr.csv teS.csv --samples s_tr.csv --label er -o model {option}") == 1
+
+
+def test_compare_scores_every_test_sample_whose_id_only_looks_alike(case):
+    case("look-alike-ids")
+    tables = "--samples s_tr.csv --test-samples s_teS.csv"
+    assert run(f"compare tr.csv teS.csv {tables} --label er --shared-ids different") == 0
+    (file,) = Path("reports").glob("compare-tr-teS-er-*/07_your_data/tables/confusion.csv")
+    assert pd.read_csv(file).query("test == 'test cohort'")[["neg", "pos"]].sum(axis=None) == 24
+
+
+def test_cohorts_with_the_same_file_name_get_their_own_folders(case, planned):
+    case("one-table-two-cohorts")
+    Path("other").mkdir()
+    shutil.copy("new.csv", "other/new.csv")
+    for test in ("new.csv", "other/../new.csv", "other/new.csv"):
+        assert run(f"compare x.csv {test} --samples both.csv --label er") == 0
+    first, again, other = (out for _, out in planned)
+    assert first == again != other
+
+
+def test_placeholders_are_counted_as_unlabelled(case, capsys):
+    case("unknown-as-class")
+    assert run("train x.csv --samples s.csv --label er -o model") == 0
+    assert "classes neg, pos; 7 unlabelled sample(s)" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("method", ["qn", "transfer"])
+def test_a_sample_without_values_gets_an_empty_row(case, capsys, method):
+    case("empty-sample")
+    pd.read_csv("new.csv").drop(columns="T1").to_csv("rest.csv", index=False)
+    assert run(f"train x.csv --samples s.csv --label er --method {method} -o model") == 0
+    assert run("predict model new.csv -o calls.csv") == 0
+    assert "no prediction: 'T1'" in capsys.readouterr().err
+    assert run("predict model rest.csv -o rest_calls.csv") == 0
+    calls = pd.read_csv("calls.csv", index_col=0)
+    assert calls.loc["T1"].isna().all()
+    pd.testing.assert_frame_equal(calls.drop("T1"), pd.read_csv("rest_calls.csv", index_col=0))
+
+
+def test_compare_leaves_out_empty_samples_and_methods_that_refuse_the_scale(case):
+    case("empty-sample")
+    shutil.copy(Path(__file__).parent / "cases" / "unknown-as-class" / "s.csv", "s.csv")
+    new = pd.read_csv("new.csv", index_col=0)
+    new.sub(new.mean(axis=1), axis=0).to_csv("ratios.csv")
+    assert run("compare x.csv ratios.csv --samples s.csv --label er --out out") == 0
+    said = html.unescape(Path("out/07_your_data/README.md").read_text(encoding="utf-8"))
+    assert "The method 'none' was left out" in said
+    assert "7 of 20 samples are unlabelled" in said
+    assert "too few values to predict: 'T1'" in said
+    assert "none" not in pd.read_csv("out/07_your_data/tables/comparison.csv").method.tolist()
+
+
+def test_reference_and_calibration_cohorts_take_a_stated_scale(files, monkeypatch):
+    assert run("train train.csv --samples train_samples.csv --label my_label --method z -o model") == 0
+    scales = {}
+
+    def load(source, **options):
+        scales[source] = options.get("scale")
+        return xnorm.read_cohort(source, **options)
+
+    monkeypatch.setattr(xnorm, "load", load)
+    run("predict model new.csv --scale log --calibration train.csv -o out.tsv")
+    assert scales == {"new.csv": "log", "train.csv": "log"}
+    run("predict model new.csv --scale log --calibration train.csv --calibration-scale log-ratio -o out.tsv")
+    assert scales == {"new.csv": "log", "train.csv": "log-ratio"}
+    run("normalize new.csv --method fsqn --reference train.csv --reference-scale log -o out.tsv")
+    assert scales == {"new.csv": None, "train.csv": "log"}
+
+
+def test_running_out_of_memory_gives_one_line(monkeypatch, capsys):
+    monkeypatch.setattr(xnorm, "load", lambda *_, **__: np.empty(2**58))
+    assert run("inspect x.csv") == 1
+    assert re.fullmatch(r"xnorm: error: Out of memory\..*\n", capsys.readouterr().err)

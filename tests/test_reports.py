@@ -11,7 +11,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 from xnorm.cli import main
 from xnorm.evaluate.claims import Estimate, verdict
 from xnorm.paths import NOTEBOOKS
-from xnorm.report import parameters
+from xnorm.report import plan
 
 PARAMETERS = """cohort: Source = "brca_gse4335"
 profile: Literal["quick", "standard", "full"] = "quick"
@@ -34,7 +34,8 @@ def toy(tmp_path, monkeypatch):
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
     nbformat.write(new_notebook(cells=cells, metadata={"kernelspec": kernel}), tmp_path / "01_toy.ipynb")
     (tmp_path / "data.yaml").write_text("01: {seed: 3}")
-    monkeypatch.setattr(parameters, "NOTEBOOKS", tmp_path)
+    monkeypatch.setattr(plan, "NOTEBOOKS", tmp_path)
+    monkeypatch.setattr(plan, "STOCK", ["01_toy"])
     monkeypatch.chdir(tmp_path)
     return tmp_path
 
@@ -91,7 +92,7 @@ report.table(pd.Series(report.run_all(step, {i: (i,) for i in range(3)}, n_jobs=
     ("arguments", "message"),
     [
         (["-p", "sead", "1"], "no parameter 'sead'. It has: cohort"),
-        (["-p", "seed", "many"], "'seed' of notebook 01 must be int"),
+        (["-p", "seed", "many"], "'seed' of 01_toy.ipynb must be int"),
         (["-p", "fail", "0.5"], "must be bool"),
         (["9"], "no notebook 9"),
     ],
@@ -105,7 +106,7 @@ def test_bad_arguments_are_refused_before_running(toy, capsys, arguments, messag
 def test_cohort_paths_are_relative_to_the_data_file(toy):
     (toy / "study" / "mine").mkdir(parents=True)
     (toy / "study" / "data.yaml").write_text("01: {cohort: mine, label: mine}")
-    (run,) = parameters.plan_runs([], "study/data.yaml", "quick", {})
+    (run,) = plan.plan_runs([], "study/data.yaml", "quick", {})
     assert (run.parameters["cohort"], run.parameters["label"]) == ("study/mine", "mine")
 
 
@@ -117,7 +118,7 @@ def test_someone_elses_readme_is_not_replaced(toy, capsys):
 
 @pytest.mark.parametrize("data", ["bundled", "public", "paper"])
 def test_the_data_files_fit_the_notebooks(data):
-    assert parameters.plan_runs([], data, "quick", {})
+    assert plan.plan_runs([], data, "quick", {})
 
 
 @pytest.mark.parametrize("path", sorted(NOTEBOOKS.glob("*.ipynb")), ids=lambda path: path.stem)

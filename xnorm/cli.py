@@ -3,12 +3,18 @@
 import argparse
 import atexit
 import gc
+import re
+import signal
 import sys
 import warnings
 from collections.abc import Sequence
 from importlib import import_module
 
 from xnorm import __version__
+
+SCALES = ["counts", "linear", "log", "log-ratio", "z-scores"]
+# What loading a library and starting a thread say under a memory limit, such as a cluster's.
+MEMORY_LIMIT_REACHED = re.compile("failed to map segment|can't start new thread")
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -18,9 +24,14 @@ def build_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     report = commands.add_parser("report", help="run notebooks and write their tables, figures and HTML")
-    report.add_argument("numbers", nargs="*", metavar="NUMBER", help="default: every notebook in the data file")
-    report.add_argument("--data", default="bundled", help="bundled (default), public, paper or a YAML file")
-    report.add_argument("--profile", default="quick", choices=["quick", "standard", "full"], help="default: quick")
+    report.add_argument(
+        "notebooks",
+        nargs="*",
+        metavar="NOTEBOOK",
+        help="a number, or your own notebook's path; default: all in the data file",
+    )
+    report.add_argument("--data", help="bundled (default), public, paper or a YAML file")
+    report.add_argument("--profile", choices=["quick", "standard", "full"], help="default: quick")
     report.add_argument(
         "-p", nargs=2, action="append", default=[], metavar=("NAME", "VALUE"), help="set a notebook parameter"
     )
@@ -32,7 +43,8 @@ def build_parser() -> argparse.ArgumentParser:
     compare.add_argument("train", nargs="+", metavar="TRAIN", help="one or more labelled cohorts")
     compare.add_argument("test", metavar="TEST", help="the new cohort, with or without labels")
     compare.add_argument("--label", required=True, metavar="COLUMN")
-    compare.add_argument("--out", default="reports/compare", metavar="DIR", help="default: reports/compare")
+    compare.add_argument("--out", metavar="DIR", help="default: a folder in reports/, named after the cohorts")
+    _add_shared_ids(compare)
     _add_reading_options(compare, "reading TRAIN")
     _add_reading_options(compare, "reading TEST", "test-")
 
@@ -43,6 +55,7 @@ def build_parser() -> argparse.ArgumentParser:
         "--method", default="transfer", metavar="NAME", help="transfer (default), or the normalizer for a linear model"
     )
     train.add_argument("-o", "--output", required=True, metavar="MODEL")
+    _add_shared_ids(train)
     _add_reading_options(train, "reading the cohorts")
 
     predict = commands.add_parser("predict", help="apply a saved model to a cohort or to one sample")
@@ -51,6 +64,7 @@ def build_parser() -> argparse.ArgumentParser:
     predict.add_argument(
         "--calibration", metavar="COHORT", help="freeze a linear model's cohort normalizer on these samples"
     )
+    predict.add_argument("--calibration-scale", choices=SCALES, help="their scale; default: as --scale")
     predict.add_argument("-o", "--output", required=True, metavar="FILE", help=".tsv or .csv")
     _add_reading_options(predict)
 
@@ -58,6 +72,7 @@ def build_parser() -> argparse.ArgumentParser:
     normalize.add_argument("cohort", metavar="COHORT", help="a file, a folder or a cohort's name")
     normalize.add_argument("--method", required=True, metavar="NAME", help="see xnorm methods")
     normalize.add_argument("--reference", metavar="COHORT", help="the training cohort to normalize toward")
+    normalize.add_argument("--reference-scale", choices=SCALES, help="the reference cohort's scale")
     normalize.add_argument("--reference-genes", metavar="FILE", help="stable genes, one on each line")
     normalize.add_argument("--batch", action="append", metavar="COLUMN", help="correct between these batches")
     normalize.add_argument("--keep", action="append", metavar="COLUMN", help="an effect that --batch must keep")
@@ -68,6 +83,7 @@ def build_parser() -> argparse.ArgumentParser:
     inspect = commands.add_parser("inspect", help="check cohorts before modelling")
     inspect.add_argument("cohorts", nargs="+", metavar="COHORT", help="files, folders or cohorts' names")
     inspect.add_argument("--label", metavar="COLUMN", help="the column to be predicted")
+    _add_shared_ids(inspect)
     _add_reading_options(inspect)
     _add_reading_options(inspect, "reading the last cohort", "test-")
 
@@ -76,6 +92,12 @@ def build_parser() -> argparse.ArgumentParser:
 
     commands.add_parser("methods", help="list the normalization methods")
     return parser
+
+
+def _add_shared_ids(command: argparse.ArgumentParser) -> None:
+    command.add_argument(
+        "--shared-ids", choices=["same", "different"], help="whether an id that two cohorts use names the same person"
+    )
 
 
 def _add_reading_options(
@@ -91,9 +113,7 @@ def _add_reading_options(
     group.add_argument(
         f"--{prefix}decimal", choices=[".", ","], metavar=".|,", help="its decimal mark, if that is unclear"
     )
-    group.add_argument(
-        f"--{prefix}scale", choices=["counts", "linear", "log", "log-ratio", "z-scores"], help="its scale"
-    )
+    group.add_argument(f"--{prefix}scale", choices=SCALES, help="its scale")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -103,12 +123,19 @@ def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:
         gc.set_threshold(1_000_000)
         atexit.register(gc.freeze)
+        # Leaving by an exception stops the kernel and removes half-written files.
+        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: print(f"xnorm: note: {message}", file=sys.stderr)
             getattr(import_module("xnorm.commands"), args.command)(args)
     except (ValueError, OSError) as error:
         print(f"xnorm: error: {error}", file=sys.stderr)
+        return 1
+    except (MemoryError, ImportError, RuntimeError) as error:
+        if not (isinstance(error, MemoryError) or MEMORY_LIMIT_REACHED.search(str(error))):
+            raise
+        print("xnorm: error: Out of memory. Use fewer samples at a time, or a larger machine.", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("xnorm: interrupted", file=sys.stderr)

@@ -1,72 +1,148 @@
 """What each command does, given its parsed arguments."""
 
+import hashlib
 import sys
 from argparse import Namespace
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import xnorm
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from xnorm.cohort import Cohort
+    from xnorm.report.plan import Run
+    from xnorm.shared_table import SharedTable
+
+READING_OPTIONS = ("samples", "genes_in", "gene_map", "values", "decimal", "scale")
 
 
 def report(args: Namespace) -> None:
     """Run notebooks and print the path of their index."""
-    from xnorm.report.parameters import plan_runs
+    from xnorm.report.plan import DEFAULT_DATA, DEFAULT_PROFILE, plan_runs
+    from xnorm.report.runner import default_store
 
-    runs = plan_runs(args.numbers, args.data, args.profile, dict(args.p))
-    _publish(runs, Path(args.out or f"reports/{Path(args.data).stem}-{args.profile}"), args.store, args.scheduler)
+    runs = plan_runs(args.notebooks, args.data, args.profile, dict(args.p))
+    default_out = f"reports/{Path(args.data or DEFAULT_DATA).stem}-{args.profile or DEFAULT_PROFILE}"
+    _publish(runs, Path(args.out or default_out), args.store or default_store(), args.scheduler)
 
 
 def compare(args: Namespace) -> None:
     """Run the notebook for a user's own data."""
-    from xnorm.report.parameters import Run, notebook_path
+    from xnorm.patients import resolve_patients
+    from xnorm.report.plan import Run, find_notebook
 
-    values = {"train": args.train, "test": args.test, "label": args.label, "profile": "standard"}
-    values |= {"train_options": _options(args), "test_options": _options(args, "test_")}
-    for source in args.train:  # fail before a kernel starts
-        _read(source, args).column(args.label)
-    xnorm.load(args.test, **_options(args, "test_"))
-    _publish([Run(notebook_path("07"), notebook_path("07").stem, values)], Path(args.out))
+    # Read everything here first, so that a fault shows before a kernel starts.
+    studies, table = _read_training(args.train, args)
+    test_options = _options(args, "test_")
+    shared_ids = args.shared_ids
+    if table and not args.test_samples:
+        test = _noted(table.load(args.test, args.label, **test_options))
+        if test in table.served:
+            test_options["samples"] = args.samples
+    else:
+        test = _read(args.test, **test_options)
+    if table and table.names_patients and test in table.served:
+        shared_ids = shared_ids or "same"
+    resolve_patients([*studies, test], shared_ids)
+
+    parameters = {
+        "train": args.train,
+        "test": args.test,
+        "label": args.label,
+        "train_options": _options(args),
+        "test_options": test_options,
+        "shared_ids": shared_ids or "decide",
+        "profile": "standard",
+    }
+    out = args.out or f"reports/{_comparison_name(studies, test, args)}"
+    del studies, test, table  # the kernel needs the memory
+    notebook = find_notebook("07")
+    _publish([Run(notebook, notebook.stem, parameters)], Path(out))
 
 
 def train(args: Namespace) -> None:
     """Fit a model and save it."""
-    output = _output(args, *args.cohorts)
+    from xnorm.overwriting import check_model_output, check_not_input
+
+    output = Path(args.output)
+    check_model_output(output)
     model = xnorm.TransferClassifier() if args.method == "transfer" else xnorm.NormalizedLinear(args.method)
-    xnorm.save_model(model.fit([_read(source, args) for source in args.cohorts], args.label), output)
-    print(f"Wrote {output}: {len(model.genes_):,} genes; classes {', '.join(model.classes_)}")
+    cohorts, _ = _read_training(args.cohorts, args)
+    check_not_input(output, _files(cohorts))
+
+    xnorm.save_model(model.fit(cohorts, args.label), output)
+    n_unlabelled = sum(cohort.labels(args.label).isna().sum() for cohort in cohorts)
+    summary = f"Wrote {output}: {len(model.genes_):,} genes; classes {', '.join(model.classes_)}"
+    if n_unlabelled:
+        summary += f"; {n_unlabelled:,} unlabelled sample(s) left out"
+    print(summary)
 
 
 def predict(args: Namespace) -> None:
     """Apply a saved model, and write each sample's class and probabilities."""
-    import pandas as pd
+    from xnorm.io.write import write_table
+    from xnorm.matrix import first_few
+    from xnorm.overwriting import check_not_input, check_table_output
 
-    from xnorm.io.write import table_format, write_table
+    output = Path(args.output)
+    check_table_output(output)
+    if args.calibration_scale and not args.calibration:
+        raise ValueError("--calibration-scale goes with --calibration.")
+    model = xnorm.load_model(args.model)
+    if args.calibration and isinstance(model, xnorm.TransferClassifier):
+        raise ValueError("This model needs no calibration. To give a sample context, predict it with its cohort.")
 
-    output = _output(args, args.model, args.cohort, args.calibration)
-    table_format(output)
-    model, cohort = xnorm.load_model(args.model), _read(args.cohort, args)
-    if isinstance(model, xnorm.TransferClassifier):
-        if args.calibration:
-            raise ValueError("This model needs no calibration. To give a sample context, predict it with its cohort.")
-        print(found := model.assess(cohort), file=sys.stderr)
-        table = found.probabilities
-    else:
-        model = model.adapt(_read(args.calibration)) if args.calibration else model
-        table = pd.DataFrame(model.predict_proba(cohort), cohort.samples.index, model.classes_)
+    cohort = _read(args.cohort, **_options(args))
+    check_not_input(output, cohort.files)
+    if args.calibration:
+        # It comes from the cohort's platform, so it is read in the same way.
+        options = _options(args) | {"samples": None, "scale": args.calibration_scale or args.scale}
+        calibration = _read(args.calibration, **options)
+        check_not_input(output, calibration.files)
+        model = model.adapt(calibration)
+
+    sample_ids = cohort.samples.index
+    enough_genes = model.has_enough_genes(cohort)
+    if enough_genes.any() and not enough_genes.all():  # if no sample has enough, the model says why
+        skipped = sample_ids[~enough_genes]
+        _note(f"{len(skipped):,} sample(s) have too few values and get no prediction: {first_few(skipped)}")
+        cohort = cohort.subset(enough_genes)
+    table = _probabilities(model, cohort)
     table.insert(0, "predicted", table.idxmax(axis=1), allow_duplicates=True)
-    write_table(table.rename_axis("sample_id"), output)
+    write_table(table.reindex(sample_ids).rename_axis("sample_id"), output)
     print(f"Wrote {len(table):,} prediction(s) to {output}")
 
 
 def inspect(args: Namespace) -> None:
     """Print the check of one or more cohorts."""
+    from xnorm.patients import AmbiguousIdsError
+    from xnorm.shared_table import SharedTable
+
+    first, *others = args.cohorts
     test_options = _options(args, "test_")
-    if test_options and len(args.cohorts) < 2:
+    if test_options and not others:
         raise ValueError("The --test- options describe a second cohort, but there is only one.")
-    cohorts = [xnorm.load(args.cohorts[0], **_options(args)), *args.cohorts[1:]]
-    if test_options:
-        cohorts[-1] = xnorm.load(cohorts[-1], **test_options)
-    print(xnorm.inspect(*cohorts, label=args.label))
+    cohorts = [xnorm.load(first, **_options(args))]
+    table = None
+    if args.samples and others:
+        table = SharedTable(args.samples, cohorts[0], args.shared_ids)
+    for number, source in enumerate(others, 1):
+        options = test_options if number == len(others) else {}
+        if table is None or "samples" in options:
+            cohorts.append(xnorm.load(source, **options))
+            continue
+        try:
+            cohorts.append(table.load(source, args.label, **options))
+        except AmbiguousIdsError:  # a finding for the inspection, not a reason to stop
+            cohorts.append(table.withheld_from(xnorm.load(source, **options)))
+
+    shared_ids = args.shared_ids
+    if table and table.names_patients and table.served == cohorts:
+        shared_ids = shared_ids or "same"
+    print(xnorm.inspect(*cohorts, label=args.label, shared_ids=shared_ids))
 
 
 def fetch(args: Namespace) -> None:
@@ -85,30 +161,78 @@ def methods(args: Namespace) -> None:
 def normalize(args: Namespace) -> None:
     """Normalize one cohort: on its own, toward a reference cohort, or between its batches."""
     from xnorm.io.tables import read_gene_list
-    from xnorm.io.write import table_format, write_table
+    from xnorm.io.write import write_table
     from xnorm.normalize.catalog import make_normalizer
     from xnorm.normalize.cohorts import normalize_batches, normalize_cohort
+    from xnorm.overwriting import check_not_input, check_table_output
 
-    output = _output(args, args.cohort, args.reference, args.reference_genes)
-    table_format(output)
-    method, cohort = make_normalizer(args.method), _read(args.cohort, args)
+    output = Path(args.output)
+    check_table_output(output)
+    if args.batch and args.reference:
+        raise ValueError("Give --batch to correct within the cohort or --reference to move it onto another, not both.")
+    if (args.keep or args.reference_batch) and not args.batch:
+        raise ValueError("--keep and --reference-batch go with --batch.")
+    if args.reference_scale and not args.reference:
+        raise ValueError("--reference-scale goes with --reference.")
+
+    method = make_normalizer(args.method)
     if args.reference_genes:
         if "reference_genes" not in method.get_params():
             raise ValueError(f"{args.method} takes no reference genes.")
+        check_not_input(output, [Path(args.reference_genes)])
         method.set_params(reference_genes=read_gene_list(args.reference_genes))
-    if args.batch and args.reference:
-        raise ValueError("Give --batch to correct within the cohort or --reference to move it onto another, not both.")
+    cohort = _read(args.cohort, **_options(args))
+    check_not_input(output, cohort.files)
+    reference = None
+    if args.reference:
+        reference = _read(args.reference, scale=args.reference_scale)
+        check_not_input(output, reference.files)
+
     if args.batch:
         result = normalize_batches(method, cohort, args.batch, args.keep or [], args.reference_batch)
-    elif args.keep or args.reference_batch:
-        raise ValueError("--keep and --reference-batch go with --batch.")
     else:
-        result = normalize_cohort(method, cohort, args.reference and _read(args.reference))
+        result = normalize_cohort(method, cohort, reference)
     write_table(result.T.rename_axis(index="gene", columns=None), output)
     print(f"Wrote {result.shape[1]:,} genes x {len(result):,} samples to {output}")
 
 
-def _publish(runs: list, out: Path, store: str | None = None, scheduler: str | None = None) -> None:
+def _read_training(sources: Sequence[str], args: Namespace) -> "tuple[list[Cohort], SharedTable | None]":
+    """Read the labelled cohorts, and return them with the ``--samples`` table that they share, if any."""
+    from xnorm.shared_table import refuse_look_alikes
+
+    cohorts = [_read(source, **_options(args)) for source in sources]
+    for cohort in cohorts:
+        if n_unlabelled := cohort.labels(args.label).isna().sum():
+            _note(f"{cohort.name}: {n_unlabelled:,} of {len(cohort):,} samples have no {args.label!r} label")
+    if not args.samples:
+        return cohorts, None
+    return cohorts, refuse_look_alikes(args.samples, cohorts, args.shared_ids)
+
+
+def _probabilities(model: Any, cohort: "Cohort") -> "pd.DataFrame":
+    """Return a samples x classes table, and print what a `TransferClassifier` makes of the cohort."""
+    import pandas as pd
+
+    if isinstance(model, xnorm.TransferClassifier):
+        assessment = model.assess(cohort)
+        print(assessment, file=sys.stderr)
+        return assessment.probabilities
+    return pd.DataFrame(model.predict_proba(cohort), cohort.samples.index, model.classes_)
+
+
+def _comparison_name(studies: "list[Cohort]", test: "Cohort", args: Namespace) -> str:
+    """Name a comparison's folder. The ending tells apart cohorts whose files have the same names."""
+    from xnorm.report.plan import folder_name
+
+    cohorts = [*studies, test]
+    inputs = [(cohort.name, [str(file) for file in cohort.files]) for cohort in cohorts]
+    identity = repr([inputs, args.values, args.test_values, args.label])
+    ending = hashlib.sha256(identity.encode()).hexdigest()[:6]
+    words = ["compare", "-".join(study.name for study in studies), test.name, args.label, ending]
+    return "-".join(map(folder_name, words))
+
+
+def _publish(runs: "list[Run]", out: Path, store: str | None = None, scheduler: str | None = None) -> None:
     from xnorm.report.runner import run_reports
 
     index, failures = run_reports(runs, out, store, scheduler)
@@ -117,24 +241,25 @@ def _publish(runs: list, out: Path, store: str | None = None, scheduler: str | N
     print(index.resolve())
 
 
-def _options(args: Namespace | None, prefix: str = "") -> dict[str, Any]:
-    names = ("samples", "genes_in", "gene_map", "values", "decimal", "scale")
-    return {name: value for name in names if (value := getattr(args, prefix + name, None))}
+def _options(args: Namespace, prefix: str = "") -> dict[str, Any]:
+    return {name: value for name in READING_OPTIONS if (value := getattr(args, prefix + name))}
 
 
-def _read(source: str, args: Namespace | None = None) -> Any:
-    """Load a cohort with any reading options, and print what the reader changed."""
-    cohort = xnorm.load(source, **_options(args))
+def _read(source: str, **options: Any) -> "Cohort":
+    """Load a cohort with the reading options that are set."""
+    return _noted(xnorm.load(source, **{name: value for name, value in options.items() if value}))
+
+
+def _noted(cohort: "Cohort") -> "Cohort":
+    """Print what the reader changed."""
     for note in cohort.notes:
-        print(f"xnorm: note: {cohort.name}: {note}", file=sys.stderr)
+        _note(f"{cohort.name}: {note}")
     return cohort
 
 
-def _output(args: Namespace, *inputs: str | None) -> Path:
-    """Return the output's path, unless it is one of ``inputs`` or a file that the reading options name."""
-    output = Path(args.output)
-    for source in map(Path, filter(None, (*inputs, args.samples, args.gene_map))):
-        own = [*source.glob("expression.*"), *source.glob("samples.*")] if source.is_dir() else [source]
-        if output.resolve() in [path.resolve() for path in own]:
-            raise ValueError(f"{output} is also an input and would be lost. Choose another output name.")
-    return output
+def _note(message: str) -> None:
+    print(f"xnorm: note: {message}", file=sys.stderr)
+
+
+def _files(cohorts: "list[Cohort]") -> list[Path]:
+    return [file for cohort in cohorts for file in cohort.files]

@@ -1,5 +1,6 @@
 """Save a trained model as a zip of NumPy arrays and JSON. Opening one never runs code."""
 
+import hashlib
 import io
 import json
 import zipfile
@@ -12,6 +13,7 @@ import pandas as pd
 
 import xnorm
 from xnorm.io.write import replacing
+from xnorm.models.checking import check_model
 from xnorm.models.normalized import NormalizedLinear
 from xnorm.models.profile import Profile
 from xnorm.models.transfer import TransferClassifier
@@ -20,6 +22,7 @@ from xnorm.normalize.catalog import METHODS
 from xnorm.ranking import Ranked
 
 FORMAT = 1
+HEADER = "model.json"
 MAX_BYTES = 8_000_000_000
 # The only classes that a file can name. Their attribute names are part of the format.
 _KINDS: list[type] = [TransferClassifier, NormalizedLinear, *(type(make()) for make in METHODS.values())]
@@ -32,58 +35,77 @@ def save_model(model: TransferClassifier | NormalizedLinear, path: str | Path) -
     if not isinstance(model, TransferClassifier | NormalizedLinear) or not hasattr(model, "classes_"):
         raise ValueError("Only a fitted TransferClassifier or NormalizedLinear can be saved.")
     arrays: dict[str, Any] = {}
-    header = {"format": FORMAT, "xnorm": xnorm.__version__, "scale": model.scale_, "classes": model.classes_.tolist()}
-    header |= {"genes": model.genes_.tolist(), "model": _encode(model, arrays)}
+    header = {
+        "format": FORMAT,
+        "xnorm": xnorm.__version__,
+        "scale": model.scale_,
+        "classes": model.classes_.tolist(),
+        "genes": model.genes_.tolist(),
+        "model": _encode(model, arrays),
+    }
+    header["checksum"] = _checksum(header, arrays)
     with replacing(Path(path)) as temporary:
         with open(temporary, "wb") as file:
             np.savez_compressed(file, allow_pickle=False, **arrays)
         with zipfile.ZipFile(temporary, "a", zipfile.ZIP_DEFLATED) as bundle:
-            bundle.writestr("model.json", json.dumps(header))
+            bundle.writestr(HEADER, json.dumps(header))
 
 
 def load_model(path: str | Path) -> TransferClassifier | NormalizedLinear:
-    """Read a model that `save_model` wrote. A damaged file, or one in a newer format, is refused."""
+    """Read a model that `save_model` wrote. A damaged or edited file, or one in a newer format, is refused."""
+    name = Path(path).name
+    with open(path, "rb") as file:
+        try:
+            with zipfile.ZipFile(file) as bundle:
+                if sum(entry.file_size for entry in bundle.infolist()) > MAX_BYTES:
+                    raise ValueError("it is too large")
+                header = json.loads(bundle.read(HEADER))
+                if header["format"] <= FORMAT:
+                    return _read_model(header, bundle)
+        except MemoryError:
+            raise
+        except Exception as error:  # damage can surface as almost any error, in zipfile, json or NumPy
+            cause = str(error)
+            if isinstance(error, KeyError):
+                cause = f"missing or unknown: {error}"
+            raise ValueError(
+                f"{name} is damaged, or is not an xnorm model ({cause}). Copy it again, or train it again."
+            ) from None
+    raise ValueError(f"{name} has model format {header['format']}, newer than this xnorm reads. Upgrade xnorm.")
+
+
+def is_model_file(path: Path) -> bool:
+    """Tell whether a file is a saved model of any format, without loading it."""
     try:
-        with open(path, "rb") as file, zipfile.ZipFile(file) as bundle:
-            if sum(entry.file_size for entry in bundle.infolist()) > MAX_BYTES:
-                raise ValueError("it is too large")
-            header = json.loads(bundle.read("model.json"))
-            if header["format"] <= FORMAT:
-                model = _decode(header["model"], bundle, pd.Index(header["genes"]))
-                _try_out(model, header)
-                return model
-    except (FileNotFoundError, PermissionError, IsADirectoryError):
-        raise
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        OSError,
-        EOFError,
-        LookupError,
-        TypeError,
-        ValueError,
-        AttributeError,
-        RuntimeError,
-    ) as error:
-        raise ValueError(f"{Path(path).name} is damaged, or is not an xnorm model ({error}).") from None
-    raise ValueError(
-        f"{Path(path).name} has model format {header['format']}, newer than this xnorm reads. Upgrade xnorm."
-    )
+        with zipfile.ZipFile(path) as bundle:
+            return json.loads(bundle.read(HEADER)).keys() >= {"format", "xnorm"}
+    except (OSError, zipfile.BadZipFile, zlib.error, KeyError, ValueError, AttributeError, RuntimeError):
+        return False
 
 
-def _try_out(model: Any, header: dict) -> None:
-    """Check that a file's parts fit together, since the compiled loops trust their sizes."""
-    normalizer = getattr(model, "normalizer_", None)
-    arrays = list(model.profile_) if isinstance(model, TransferClassifier) else []
-    for part in vars(normalizer).values() if normalizer is not None else ():
-        if isinstance(part, Ranked):
-            arrays += [part.values.T, part.observed]
-            if not (0 <= part.observed.min() <= part.observed.max() <= part.values.shape[1]):
-                raise ValueError("its counts are out of range")
-        elif isinstance(part, tuple):
-            arrays += [array for array in part if isinstance(array, np.ndarray)]
-    if model.classes_.tolist() != header["classes"] or any(array.shape[-1] != len(header["genes"]) for array in arrays):
-        raise ValueError("its parts do not match")
+def _read_model(header: dict[str, Any], bundle: zipfile.ZipFile) -> TransferClassifier | NormalizedLinear:
+    arrays = {}
+    for name in bundle.namelist():
+        if name.endswith(".npy"):
+            arrays[name.removesuffix(".npy")] = np.load(io.BytesIO(bundle.read(name)), allow_pickle=False)
+    model = _decode(header["model"], arrays, pd.Index(header["genes"]))
+    check_model(model)
+    if model.classes_.tolist() != header["classes"] or model.scale_ != header["scale"]:
+        raise ValueError("its classes or scale do not match its header")
+    # xnorm 0.1.0 wrote no checksum.
+    if "checksum" in header and header["checksum"] != _checksum(header, arrays):
+        raise ValueError("it has been changed since it was saved")
+    return model
+
+
+def _checksum(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> str:
+    """Digest a model's content, so that even an edit that looks plausible is noticed."""
+    content = {key: value for key, value in header.items() if key != "checksum"}
+    digest = hashlib.sha256(json.dumps(content, sort_keys=True).encode())
+    for name, array in sorted(arrays.items()):
+        digest.update(f"{name} {array.dtype.str} {array.shape}".encode())
+        digest.update(array.tobytes())
+    return digest.hexdigest()
 
 
 def _encode(value: Any, arrays: dict[str, Any]) -> Any:
@@ -105,18 +127,23 @@ def _encode(value: Any, arrays: dict[str, Any]) -> Any:
     raise ValueError(f"A {name} cannot be saved. Use one of the normalizers in xnorm.method_table().")
 
 
-def _decode(value: Any, bundle: zipfile.ZipFile, genes: pd.Index) -> Any:
+def _decode(value: Any, arrays: dict[str, np.ndarray], genes: pd.Index) -> Any:
     if isinstance(value, list):
-        return [_decode(item, bundle, genes) for item in value]
+        return [_decode(item, arrays, genes) for item in value]
     if not isinstance(value, dict):
         return value
     if "array" in value:
-        return np.load(io.BytesIO(bundle.read(f"{value['array']}.npy")), allow_pickle=False)
+        return arrays[value["array"]]
     if "record" in value:
-        items = _decode(value["items"], bundle, genes)
-        return tuple(items) if value["record"] == "tuple" else RECORDS[value["record"]](*items)
+        items = _decode(value["items"], arrays, genes)
+        if value["record"] == "tuple":
+            return tuple(items)
+        return RECORDS[value["record"]](*items)
     estimator = ESTIMATORS[value["estimator"]]()
-    vars(estimator).update({key: _decode(item, bundle, genes) for key, item in value["state"].items()})
-    if hasattr(estimator, "named_"):
+    for name, item in value["state"].items():
+        if callable(getattr(type(estimator), name, None)):
+            raise ValueError(f"{name} is no part of a model")
+        vars(estimator)[name] = _decode(item, arrays, genes)
+    if hasattr(estimator, "n_features_in_") or hasattr(estimator, "named_"):  # it is fitted
         estimator.genes_ = genes
     return estimator

@@ -3,7 +3,6 @@
 import hashlib
 import io
 import json
-import os
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
@@ -23,7 +22,8 @@ from xnorm.evaluate.store import ObjectStore, fingerprint
 from xnorm.io.named import load
 from xnorm.io.write import write_table
 from xnorm.paths import DATA
-from xnorm.report.parameters import OUTPUT_VARIABLE, RUN_VARIABLE, Source
+from xnorm.report import context
+from xnorm.report.annotations import Source
 
 __all__ = ["Claims", "Report", "Source"]
 
@@ -40,8 +40,8 @@ class Report:
     """
 
     def __init__(self) -> None:
-        folder = os.environ.get(OUTPUT_VARIABLE)
-        self.folder = Path(folder) if folder else None
+        self._run = context.current
+        self.folder = Path(self._run.folder) if self._run else None
         self.stamp = ""
         self.record: dict[str, Any] = {"settings": {}, "data": {}}
         self._history: list[Any] = []  # the data loaded and the loops run so far
@@ -76,10 +76,15 @@ class Report:
         `cohort` are the same, so ``function`` must read no other input.
         """
         self._history.append(function.__name__)
-        run = os.environ.get(RUN_VARIABLE)
-        keys = {name: fingerprint(run, self._history, repr(name)) for name in tasks}
+        identity = None
+        store = None
+        if self._run:
+            identity = self._run.identity
+            if self._run.store:
+                store = ObjectStore(self._run.store)
+        keys = {name: fingerprint(identity, self._history, repr(name)) for name in tasks}
         jobs = (Job(keys[name], "task", 1, partial(_call, arguments), function) for name, arguments in tasks.items())
-        found = run_jobs(jobs, {"task": len(tasks)}, n_jobs, ObjectStore(os.environ["XNORM_STORE"]) if run else None)
+        found = run_jobs(jobs, {"task": len(tasks)}, n_jobs, store)
         return {name: found[key] for name, key in keys.items()}
 
     def published(self, name: str) -> pd.DataFrame:

@@ -1,125 +1,123 @@
-"""Find the notebooks, and check their parameters before anything runs.
+"""Check a notebook's parameters before anything runs.
 
 papermill accepts misspelt names and wrong types, so each value is validated against the
 annotation in the notebook's ``parameters`` cell.
 """
 
 import ast
-import json
-import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
+import nbformat
 import pydantic
 import yaml
 
-from xnorm.paths import DATA, NOTEBOOKS
+from xnorm.report.annotations import as_type, locate
 
-OUTPUT_VARIABLE = "XNORM_OUTPUT"  # where the running notebook saves its tables and figures
-RUN_VARIABLE = "XNORM_RUN"  # identifies the running notebook's code and parameters
-
-
-def _locate(name: str, info: pydantic.ValidationInfo) -> str:
-    """Rewrite a path that is relative to a data file so that it works from the current folder."""
-    path = (info.context or Path()) / name
-    if not (name and path.exists()):
-        return name
-    relative = os.path.relpath(path)
-    return relative if os.sep in relative else os.path.join(os.curdir, relative)
+FILE_OPTIONS = ("samples", "gene_map")  # the reading options that hold a path
 
 
-# A cohort's name, or a path to a file or folder.
-Source = Annotated[str, pydantic.AfterValidator(_locate)]
+class Parameter(NamedTuple):
+    """One line of a ``parameters`` cell. A default that is no literal is given as its code."""
+
+    annotation: str
+    default: Any
 
 
-class Run(NamedTuple):
-    """One notebook, the name of its report folder, and its checked parameters."""
-
-    notebook: Path
-    name: str
-    parameters: dict[str, Any]
-
-
-def notebook_path(number: str | int) -> Path:
-    """Return the notebook with this number."""
-    notebooks = {path.name[:2]: path for path in sorted(NOTEBOOKS.glob("[0-9][0-9]_*.ipynb"))}
-    key = str(number).partition("_")[0].zfill(2)
-    if key not in notebooks:
-        raise ValueError(f"There is no notebook {number}. Choose from {', '.join(notebooks)}.")
-    return notebooks[key]
+def read_notebook(path: Path) -> nbformat.NotebookNode:
+    """Read a notebook, refusing a file that is none."""
+    try:
+        return nbformat.read(path, as_version=4)
+    except (ValueError, AttributeError, nbformat.ValidationError):
+        raise ValueError(f"{path} is not a Jupyter notebook. Save it from JupyterLab as .ipynb.") from None
 
 
-def declared(notebook: Path) -> dict[str, tuple[str, Any]]:
-    """Return each parameter's annotation and default, from the notebook's ``parameters`` cell."""
-    cells = json.loads(notebook.read_text(encoding="utf-8"))["cells"]
-    source = "".join("".join(cell["source"]) for cell in cells if "parameters" in cell["metadata"].get("tags", []))
-    return {
-        ast.unparse(line.target): (ast.unparse(line.annotation), ast.literal_eval(line.value))
-        for line in ast.parse(source).body
-        if isinstance(line, ast.AnnAssign) and line.value
-    }
+def title_of(path: Path) -> str:
+    """Return a notebook's first heading, or else its file's name."""
+    for cell in read_notebook(path).cells:
+        if cell.cell_type == "markdown" and cell.source.startswith("#"):
+            return cell.source.splitlines()[0].lstrip("# ")
+    return path.stem
+
+
+def declared(notebook: Path) -> dict[str, Parameter]:
+    """Return the parameters in the notebook's ``parameters`` cell. One with no annotation has its default's type."""
+    cells = [cell.source for cell in read_notebook(notebook).cells if "parameters" in cell.metadata.get("tags", [])]
+    if len(cells) > 1:
+        raise ValueError(f"{notebook.name} has {len(cells)} cells tagged 'parameters'. Join them into one.")
+    try:
+        lines = ast.parse("".join(cells)).body
+    except SyntaxError as error:
+        raise ValueError(f"The parameters cell of {notebook.name} must be plain Python: {error}.") from None
+    parameters = {}
+    for line in lines:
+        match line:
+            case ast.AnnAssign(ast.Name(name), annotation, ast.expr() as value):
+                parameters[name] = Parameter(ast.unparse(annotation), _default(value))
+            case ast.Assign([ast.Name(name)], value):
+                parameters[name] = Parameter(_implied_annotation(value), _default(value))
+    return parameters
 
 
 def checked(notebook: Path, values: Mapping[str, Any], folder: Path | None = None) -> dict[str, Any]:
-    """Validate parameters: typed ones from a data file in ``folder``, or else text from the command line."""
-    known, result = declared(notebook), {}
+    """Validate parameters: typed ones from a file in ``folder``, or else text from the command line."""
+    parameters = declared(notebook)
+    result = {}
     for name, value in values.items():
-        if name not in known:
-            raise ValueError(f"Notebook {notebook.name[:2]} has no parameter {name!r}. It has: {', '.join(known)}.")
-        annotation = known[name][0]
-        adapter = pydantic.TypeAdapter(eval(annotation, {"Source": Source, "Literal": Literal}))
+        if name not in parameters:
+            present = ", ".join(parameters) or "none; tag a cell 'parameters'"
+            raise ValueError(f"{notebook.name} has no parameter {name!r}. It has: {present}.")
+        annotation = parameters[name].annotation
         try:
-            if folder is None and not annotation.startswith(("str", "Source", "Literal")):
-                value = yaml.safe_load(value)
-            result[name] = adapter.validate_python(value, strict=True, context=folder)
+            result[name] = _validated(value, annotation, folder)
+        except TypeError as error:
+            raise ValueError(f"Cannot set {name!r} of {notebook.name}: its type {error}.") from None
         except (pydantic.ValidationError, yaml.YAMLError):
-            hint = " Put text in quotes." if annotation.startswith("str") else ""
-            raise ValueError(
-                f"Parameter {name!r} of notebook {notebook.name[:2]} must be {annotation}, not {value!r}.{hint}"
-            ) from None
+            message = f"Parameter {name!r} of {notebook.name} must be {annotation}, not {value!r}."
+            if annotation.startswith("str"):
+                message += " Put text in quotes."
+            raise ValueError(message) from None
     return result
 
 
-def data_file(data: str) -> Path:
-    """Return the file that ``--data`` names."""
-    for path in (DATA / f"{data}.yaml", Path(data)):
-        if path.is_file():
-            return path
-    names = ", ".join(sorted(path.stem for path in DATA.glob("*.yaml")))
-    raise FileNotFoundError(f"There is no data file {data}. Give a YAML file, or one of: {names}.")
+def paths_beside(notebook: Path) -> dict[str, Any]:
+    """Return the defaults that name files beside the notebook, as paths from the current folder."""
+    moved = {}
+    for name, (annotation, default) in declared(notebook).items():
+        with suppress(TypeError, pydantic.ValidationError):  # such a default is left to the notebook
+            located = _validated(default, annotation, notebook.parent)
+            if located != default:
+                moved[name] = located
+    return moved
 
 
-def plan_runs(numbers: Sequence[str], data: str, profile: str, overrides: Mapping[str, str]) -> list[Run]:
-    """List the runs that a command asks for. Without numbers, that is every notebook in the data file."""
-    file = data_file(data)
+def _validated(value: Any, annotation: str, folder: Path | None) -> Any:
+    adapter = pydantic.TypeAdapter(as_type(annotation))
+    if folder is None:
+        # Text that the type takes as it is stays text, so that a label may be "007" or "no".
+        if annotation != "Any":
+            with suppress(pydantic.ValidationError):
+                return adapter.validate_python(value, strict=True)
+        return adapter.validate_python(yaml.safe_load(value), strict=True)
+    value = adapter.validate_python(value, strict=True, context=folder)
+    if isinstance(value, dict):
+        files = [option for option in FILE_OPTIONS if isinstance(value.get(option), str)]
+        return value | {option: locate(value[option], folder) for option in files}
+    return value
+
+
+def _default(value: ast.expr) -> Any:
     try:
-        entries = yaml.safe_load(file.read_bytes())
-    except yaml.YAMLError as error:
-        raise ValueError(f"{file.name} is not valid YAML: {error}") from None
-    if not entries or not isinstance(entries, dict):
-        raise ValueError(f'{file.name} must map notebook numbers to parameters, as in: "01": {{label: er}}')
-    entries = {notebook_path(number): entry for number, entry in entries.items()}
-    notebooks = list(dict.fromkeys(map(notebook_path, numbers))) or sorted(entries)
-    runs = []
-    for notebook in notebooks:
-        if notebook not in entries:
-            raise ValueError(f"{file.name} has no entry for notebook {notebook.name[:2]}.")
-        # An override goes to the notebooks that have it, and is refused if none does.
-        own = {n: v for n, v in overrides.items() if n in declared(notebook) or not _anywhere(n, notebooks)}
-        for entry in entries[notebook] if isinstance(entries[notebook], list) else [entries[notebook] or {}]:
-            if not isinstance(entry, dict):
-                raise ValueError(f"In {file.name}, notebook {notebook.name[:2]} needs 'name: value' pairs.")
-            suffix = str(entry.get("run", ""))
-            if suffix and not suffix.replace("-", "").replace("_", "").isalnum():
-                raise ValueError(f"A run's name may hold letters, digits, - and _, not {suffix!r}.")
-            values = checked(notebook, {n: v for n, v in entry.items() if n != "run"}, file.parent)
-            values = checked(notebook, {"profile": profile}) | values | checked(notebook, own)
-            runs.append(Run(notebook, notebook.stem + (f"-{suffix}" if suffix else ""), values))
-    if len({run.name for run in runs}) < len(runs):
-        raise ValueError(f"In {file.name}, give each of a notebook's runs its own 'run: NAME'.")
-    return runs
+        return ast.literal_eval(value)
+    except ValueError:
+        return ast.unparse(value)
 
 
-def _anywhere(name: str, notebooks: list[Path]) -> bool:
-    return any(name in declared(notebook) for notebook in notebooks)
+def _implied_annotation(value: ast.expr) -> str:
+    with suppress(ValueError):
+        default = ast.literal_eval(value)
+        if default is not None:
+            return type(default).__name__
+    return "Any"

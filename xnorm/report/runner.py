@@ -1,26 +1,27 @@
-"""Execute notebooks with papermill, and publish each report only once it is whole."""
+"""Run notebooks into their folders, and publish each report only once it is whole."""
 
 import hashlib
 import json
-import logging
 import os
 import platform
-import shutil
-import sys
-import tempfile
 import time
-from collections.abc import Sequence
+import warnings
+from collections.abc import Collection, Sequence
+from contextlib import ExitStack, suppress
 from importlib.metadata import version
 from pathlib import Path
-from unittest.mock import patch
+from typing import Any
 
-import nbformat
-import papermill
 from nbclient.exceptions import DeadKernelError
+from papermill import PapermillExecutionError
 
 from xnorm.io.download import cache_folder
-from xnorm.report import pages
-from xnorm.report.parameters import OUTPUT_VARIABLE, RUN_VARIABLE, Run, declared
+from xnorm.report import locks, pages
+from xnorm.report.context import RunContext
+from xnorm.report.execution import execute
+from xnorm.report.folder import RECORD, publish, read_record
+from xnorm.report.parameters import declared, read_notebook, title_of
+from xnorm.report.plan import Run, is_stock
 
 PACKAGES = [
     "xnorm",
@@ -33,6 +34,20 @@ PACKAGES = [
     "matplotlib",
     "papermill",
 ]
+LINES_SHOWN = 8  # of a cell that fails
+
+
+def default_store() -> str | None:
+    """Return ``$XNORM_STORE``, else a folder in the cache, or None if the cache cannot be written to."""
+    if store := os.environ.get("XNORM_STORE"):
+        return store
+    folder = cache_folder() / "cells"
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    if os.access(folder, os.W_OK):
+        return str(folder)
+    warnings.warn(f"{folder} cannot be written to. Give --store DIR to let an interrupted run resume.", stacklevel=2)
+    return None
 
 
 def run_reports(
@@ -50,60 +65,89 @@ def run_reports(
     pages.check_folder(out)
     out.mkdir(parents=True, exist_ok=True)
     failures = []
-    settings = {"XNORM_STORE": store or os.environ.get("XNORM_STORE") or str(cache_folder() / "cells")}
-    settings |= {"XNORM_SCHEDULER": scheduler} if scheduler else {}
-    for run in runs:
-        work = Path(tempfile.mkdtemp(prefix=".running-", dir=out))
-        try:
-            _execute(run, work / "new", settings)
-            if (out / run.name).exists():
-                (out / run.name).rename(work / "old")
-            (work / "new").rename(out / run.name)
-        except papermill.PapermillExecutionError as error:
-            source = "\n".join(f"    {line}" for line in error.source.splitlines()[:8])
-            failures.append(f"{run.name} failed in cell [{error.exec_count}]:\n{source}\n{error.ename}: {error.evalue}")
-        except DeadKernelError:
-            failures.append(f"{run.name} failed: its kernel died, which usually means that memory ran out.")
-        finally:
-            if (work / "old").exists() and not (out / run.name).exists():
-                (work / "old").rename(out / run.name)
-            shutil.rmtree(work)
-    return pages.write_index(out), failures
+    with ExitStack() as claims:
+        # Every folder is claimed at the start, so that a clash with another run costs no work.
+        claimed: dict[str, tuple[Run, Path]] = {}
+        with locks.taking_turns(out):
+            locks.clear_killed_runs(out)
+            for run in runs:
+                name = _free_name(run, out, claimed)
+                claimed[name] = (run._replace(name=name), claims.enter_context(locks.claim(out, name)))
+
+        for run, work in claimed.values():
+            try:
+                record = _make_report(run, work, store, scheduler)
+            except (PapermillExecutionError, DeadKernelError) as error:
+                failures.append(_failure(run, error))
+                continue
+            with locks.taking_turns(out):
+                publish(work, record | _source(run, out), out / run.name)
+                pages.write_index(out)
+    with locks.taking_turns(out):
+        return pages.write_index(out), failures
 
 
-def _execute(run: Run, folder: Path, settings: dict[str, str]) -> None:
+def _source(run: Run, out: Path) -> dict[str, str]:
+    """Record where a user's own notebook is, as seen from ``out``."""
+    if is_stock(run.notebook):
+        return {}
+    return {"source": Path(os.path.relpath(run.notebook, out.resolve())).as_posix()}
+
+
+def _free_name(run: Run, out: Path, claimed: Collection[str]) -> str:
+    """Return the run's folder name, numbered if another notebook of the same name has it."""
+    source = _source(run, out).get("source")
+    name = run.name
+    number = 1
+    while True:
+        earlier = read_record(out / name)
+        if name not in claimed and (not earlier or earlier.get("source") == source):
+            break
+        number += 1
+        name = f"{run.name}-{number}"
+    if os.path.lexists(out / name) and not (out / name).is_dir():
+        raise FileExistsError(f"{out / name} is a file, where the report's folder would go. Choose another --out.")
+    return name
+
+
+def _make_report(run: Run, work: Path, store: str | None, scheduler: str | None) -> dict[str, Any]:
+    """Write a notebook's report into ``work``, and return what ``run.json`` will say of it."""
     import xgboost
 
-    folder.mkdir()
-    logging.getLogger("papermill").setLevel(logging.ERROR)
     start = time.monotonic()
-    code = [cell.source for cell in nbformat.read(run.notebook, 4).cells if cell.cell_type == "code"]
-    identity = hashlib.sha256(json.dumps([code, run.parameters], default=str).encode()).hexdigest()
-    settings = settings | {OUTPUT_VARIABLE: str(folder.resolve()), RUN_VARIABLE: identity}
-    with patch.dict(os.environ, settings):  # the kernel inherits these
-        executed = papermill.execute_notebook(
-            str(run.notebook),
-            None,
-            parameters=run.parameters,
-            kernel_name="python3",
-            progress_bar={"desc": run.name},
-            stderr_file=sys.stderr,
-            extra_arguments=["--IPKernelApp.log_level=CRITICAL"],
-        )
-    if any(cell.metadata.papermill.status != "completed" for cell in executed.cells):
-        raise KeyboardInterrupt  # papermill returns as usual after Ctrl-C
-    saved = folder / "run.json"
-    record = {
+    code = [cell.source for cell in read_notebook(run.notebook).cells if cell.cell_type == "code"]
+    # The modules beside a notebook are part of its code, so editing one must not reuse stored results.
+    code += [
+        module.read_text(errors="replace") for module in sorted(run.notebook.parent.glob("*.py")) if module.is_file()
+    ]
+    defaults = {name: parameter.default for name, parameter in declared(run.notebook).items()}
+    record: dict[str, Any] = {
         "notebook": run.notebook.stem,
-        "title": executed.cells[0].source.splitlines()[0].lstrip("# "),
-        "parameters": {name: default for name, (_, default) in declared(run.notebook).items()} | run.parameters,
-        **(json.loads(saved.read_text(encoding="utf-8")) if saved.exists() else {}),
-        "versions": {name: version(name) for name in PACKAGES}
-        | {"xgboost": xgboost.__version__, "python": platform.python_version()},
-        "seconds": round(time.monotonic() - start),
+        "title": title_of(run.notebook),
+        "parameters": defaults | run.parameters,
     }
-    saved.write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")
-    for cell in executed.cells:  # progress bars and warnings have been shown in the terminal
-        if "outputs" in cell:
-            cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
-    pages.write_report(nbformat.from_dict(executed), record["title"], folder)
+    context = RunContext(
+        folder=str(work.resolve()),
+        identity=hashlib.sha256(json.dumps([code, run.parameters], default=str).encode()).hexdigest(),
+        store=store and os.path.abspath(store),
+        scheduler=scheduler or os.environ.get("XNORM_SCHEDULER"),
+        notebook_folder=str(run.notebook.parent),
+    )
+    executed = execute(run, context)
+
+    if (work / RECORD).exists():  # the settings and data that the notebook recorded
+        record |= json.loads((work / RECORD).read_bytes())
+    record["versions"] = {name: version(name) for name in PACKAGES}
+    record["versions"] |= {"xgboost": xgboost.__version__, "python": platform.python_version()}
+    record["seconds"] = round(time.monotonic() - start)
+    pages.write_report(executed, record["title"], work)
+    return record
+
+
+def _failure(run: Run, error: Exception) -> str:
+    if not isinstance(error, PapermillExecutionError):
+        return f"{run.name} failed: its kernel died, which usually means that memory ran out."
+    if error.ename.endswith("MemoryError"):
+        return f"{run.name} ran out of memory in cell [{error.exec_count}]. {error.evalue}".strip()
+    source = "\n".join(f"    {line}" for line in error.source.splitlines()[:LINES_SHOWN])
+    return f"{run.name} failed in cell [{error.exec_count}]:\n{source}\n{error.ename}: {error.evalue}"
