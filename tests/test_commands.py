@@ -33,7 +33,7 @@ def test_train_then_predict_a_cohort_and_one_sample(files, capsys):
     assert main(["predict", "model", "new.csv", "-o", "calls.tsv"]) == 0
     calls = pd.read_csv("calls.tsv", sep="\t")
     assert calls.columns.tolist() == ["sample_id", "predicted", "<b>007</b>", "'=cmd()", "rare"]
-    assert calls.sample_id[0] == "'=new0" and (calls.predicted[y.array == "b"] == "'=cmd()").all()
+    assert calls.sample_id[0] == "'=new0" and (calls.predicted[y.to_numpy() == "b"] == "'=cmd()").all()
     assert "Inferred class mix" in capsys.readouterr().err
     write_table(X.iloc[[-1]].T.rename_axis("gene"), "one.csv")
     assert main(["predict", "model", "one.csv", "-o", "calls.tsv"]) == 0
@@ -185,7 +185,7 @@ def test_compare_scores_every_test_sample_whose_id_only_looks_alike(case):
     tables = "--samples s_tr.csv --test-samples s_teS.csv"
     assert run(f"compare tr.csv teS.csv {tables} --label er --shared-ids different") == 0
     (file,) = Path("reports").glob("compare-tr-teS-er-*/07_your_data/tables/confusion.csv")
-    assert pd.read_csv(file).query("test == 'test cohort'")[["neg", "pos"]].sum(axis=None) == 24
+    assert pd.read_csv(file).query("test == 'test cohort'")[["neg", "pos"]].to_numpy().sum() == 24
 
 
 def test_cohorts_with_the_same_file_name_get_their_own_folders(case, planned):

@@ -11,6 +11,7 @@ import pytest
 from helpers import cohort
 
 import xnorm
+from xnorm.normalize.catalog import METHODS
 
 RELEASED = Path(__file__).parent / "saved_models" / "format1"
 
@@ -88,3 +89,25 @@ def test_without_a_checksum_an_edit_is_refused_or_changes_nothing(tmp_path, rele
     # Such a file does not say how many samples its target was drawn from.
     unknowable = {"qn-gene": ["array1.npy cut"]}
     assert wrong == unknowable.get(released.stem, [])
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("method", ["transfer", "none", *METHODS])
+def test_a_sound_model_of_awkward_data_is_not_taken_for_damaged(tmp_path, method):
+    def awkward(seed):
+        data = cohort(n=30, classes=3, seed=seed)
+        counts = (2**data.expression).round().astype("float32")
+        counts["g20"] = 0
+        if method not in ("cpm", "log-cpm", "tmm"):
+            counts["g21"] = np.nan
+            counts.iloc[:3, 22:30] = np.nan
+        return xnorm.Cohort(counts.astype("float32"), data.samples)
+
+    model = xnorm.TransferClassifier() if method == "transfer" else xnorm.NormalizedLinear(method)
+    model.fit(awkward(0), "y")
+    if method != "transfer":
+        model.adapt(awkward(1))
+    xnorm.save_model(model, tmp_path / "model")
+    assert np.array_equal(
+        xnorm.load_model(tmp_path / "model").predict_proba(awkward(2)), model.predict_proba(awkward(2))
+    )

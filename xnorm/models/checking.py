@@ -114,7 +114,8 @@ def _check_frozen(normalizer: Any, n_genes: int) -> None:
         _require(isinstance(frozen, tuple) and all(map(_is_number, frozen)), "frozen_")
     elif isinstance(normalizer, MomentMatcher):
         _require(isinstance(frozen, tuple) and len(frozen) == 2, "frozen_")
-        _require(all(_fits(array, (1, n_genes), allow_nan=True) for array in frozen), "frozen_")
+        # A slope and an intercept for each gene, as one row or as a vector.
+        _require(all(_fits(np.atleast_2d(array), (1, n_genes), allow_nan=True) for array in frozen), "frozen_")
     elif isinstance(frozen, Moments):
         _check_moments(frozen, n_genes, "frozen_")
     else:
