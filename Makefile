@@ -33,11 +33,11 @@ bench: $(READY) .venv-peers/.installed  ## Time xnorm beside its peers
 	$(BIN)/python benchmarks/normalizers.py --peers .venv-peers/bin/python
 	for name in reading gene_scores classifiers sweeps interfaces; do $(BIN)/python benchmarks/$$name.py || exit; done
 
-constraints: $(READY)  ## Pin today's versions. pandas is held at 3, which anndata would lower on Python 3.11.
+constraints: $(READY)  ## Pin today's versions. On Python 3.11 that is pandas 2, which its anndata needs.
 	$(BIN)/pip install -q uv
-	echo "pandas>=3" | $(BIN)/uv pip compile -q --universal --python-version 3.11 --extra lab --extra dev --extra dask \
+	$(BIN)/uv pip compile -q --universal --python-version 3.11 --extra lab --extra dev --extra dask \
 		--no-emit-package nvidia-nccl-cu12 --no-emit-package nvidia-nccl-cu13 \
-		--no-header --no-annotate pyproject.toml -c - -o constraints.txt
+		--no-header --no-annotate pyproject.toml -o constraints.txt
 
 # The pins are complete but for XGBoost's GPU library, which --no-deps therefore leaves out.
 $(READY): pyproject.toml constraints.txt

@@ -5,7 +5,7 @@ import os
 import pytest
 
 os.environ["TQDM_DISABLE"] = "1"  # progress bars depend on timing, so nbval cannot compare them
-for name in ("XNORM_OUTPUT", "XNORM_RUN", "XNORM_STORE", "XNORM_SCHEDULER", "XNORM_DATA", "XNORM_MIRROR"):
+for name in ("XNORM_STORE", "XNORM_SCHEDULER", "XNORM_DATA", "XNORM_MIRROR"):
     os.environ.pop(name, None)
 
 

@@ -50,7 +50,7 @@ class Cohort:
         X = pd.DataFrame(self.expression)
         refuse_repeats(X.index, "sample", "Give each sample its own id.")
         values = as_values(X)
-        is_derived = self.scale_stated is not None  # made by `subset` or the like, not from a caller's table
+        is_derived = self.scale_stated is not None  # made by a reader, `subset` or the like, not from a caller's table
         if not values.flags.writeable:  # a view of X, which pandas 3 copies as soon as either side is edited
             self.expression = X.copy(deep=False)
         elif not is_derived and np.may_share_memory(values, X.iloc[:, 0].to_numpy()):  # pandas 2 would not

@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.base import clone
 
 from xnorm.cohort import Cohort
-from xnorm.evaluate.store import fingerprint
+from xnorm.evaluate.identity import fingerprint
 from xnorm.evaluate.tuning import describe
 from xnorm.expression import Expression
 from xnorm.labels import respell

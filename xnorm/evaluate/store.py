@@ -9,11 +9,8 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from xnorm.evaluate.identity import fingerprint
 from xnorm.evaluate.tuning import Outcome
 from xnorm.io.write import replacing
-
-__all__ = ["ObjectStore", "Store", "fingerprint"]
 
 
 class Store:

@@ -79,7 +79,8 @@ def read_cohort(
         if name == "expression":
             name = path.resolve().parent.name
         files = _opened_files(path, reading, samples, gene_map)
-        return Cohort(X, table.rename_axis(None), scale or reading.scale, name, tuple(notes), files=files)
+        scale = scale or reading.scale
+        return Cohort(X, table.rename_axis(None), scale, name, tuple(notes), files=files, scale_stated=bool(scale))
 
 
 def _opened_files(path: Path, reading: Reading, samples: Any, gene_map: str | Path | None) -> tuple[Path, ...]:

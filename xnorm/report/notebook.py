@@ -17,8 +17,9 @@ from matplotlib.figure import Figure
 
 from xnorm.cohort import Cohort
 from xnorm.evaluate.claims import RULE, Claims
+from xnorm.evaluate.identity import fingerprint
 from xnorm.evaluate.running import Job, run_jobs
-from xnorm.evaluate.store import ObjectStore, fingerprint
+from xnorm.evaluate.store import ObjectStore
 from xnorm.io.named import load
 from xnorm.io.write import write_table
 from xnorm.paths import DATA
@@ -84,7 +85,7 @@ class Report:
                 store = ObjectStore(self._run.store)
         keys = {name: fingerprint(identity, self._history, repr(name)) for name in tasks}
         jobs = (Job(keys[name], "task", 1, partial(_call, arguments), function) for name, arguments in tasks.items())
-        found = run_jobs(jobs, {"task": len(tasks)}, n_jobs, store)
+        found = run_jobs(jobs, {"task": len(tasks)}, n_jobs, store, uses=list(tasks.values()))
         return {name: found[key] for name, key in keys.items()}
 
     def published(self, name: str) -> pd.DataFrame:
