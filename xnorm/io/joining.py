@@ -105,11 +105,6 @@ def share_named(table: pd.DataFrame, ids: Sequence[str], by_row_numbers: bool = 
     return max(counts, default=0) / len(ids)
 
 
-def choose_id_column(table: pd.DataFrame, ids: Sequence[str]) -> Candidate:
-    """Return the column that `join_samples` would join on, or refuse as it would."""
-    return _choose(_candidates(table, ids), pd.Index(ids))
-
-
 def join_samples(ids: pd.Index, table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     """Line a sample table up with a matrix's samples, in the table's spelling of their ids.
 

@@ -8,7 +8,6 @@ import pandas as pd
 import pyarrow as pa
 
 from xnorm.io.identifiers import without_version
-from xnorm.io.joining import choose_id_column
 from xnorm.io.numbers import decimal_mark, parse_numbers
 from xnorm.io.sheet import EXCEL, clean, naming, open_sheet, text_lines, without_empty
 from xnorm.labels import as_text, is_placeholder, plain, respell
@@ -87,12 +86,6 @@ def _as_numbers(column: pd.Series, delimiter: str) -> pd.Series:
         return column
     values = pd.Series(numbers.to_numpy(zero_copy_only=False), column.index, name=column.name)
     return values.astype(int) if ((values % 1 == 0) & (values.abs() < 2**53)).all() else values
-
-
-def id_column(table: pd.DataFrame, ids: Sequence[str]) -> tuple[int, int]:
-    """Return the position of the column that holds a matrix's sample ids, and how many of them it names."""
-    column = choose_id_column(table, ids)
-    return column.position, column.n_named
 
 
 def read_gene_map(path: str | Path) -> pd.Series:
