@@ -1,7 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
-PYTEST := -q -n 2 --dist loadscope --nbval --nbval-current-env
+PYTEST := -q -n 2 --dist loadscope --nbval-current-env
+# XGBoost's releases draw different random numbers. The notebooks' stored outputs are those of this one,
+# so with any other they are only checked to run.
+XGBOOST := xgboost==3.2.0
 TESTS ?= notebooks tests xnorm
 
 .PHONY: reports test test-newest test-oldest lint lab notebooks bench constraints
@@ -10,13 +13,13 @@ reports: $(READY)  ## Run every notebook on the bundled data and print the index
 	$(BIN)/xnorm report $(ARGS)
 
 test: $(READY)  ## Run the tests, and compare the notebooks with their stored outputs
-	$(BIN)/pytest $(PYTEST) $(TESTS)
+	$(BIN)/pytest $(PYTEST) --nbval $(TESTS)
 
 test-newest: .venv-newest/.installed  ## Run them on the newest releases, unpinned: make test-newest PYTHON=python3.13
-	.venv-newest/bin/pytest $(PYTEST) $(TESTS)
+	.venv-newest/bin/pytest $(PYTEST) --nbval-lax $(TESTS)
 
 test-oldest: .venv-oldest/.installed  ## Run them on the lower bounds in pyproject.toml, pandas 2.2 among them
-	.venv-oldest/bin/pytest $(PYTEST) $(TESTS)
+	.venv-oldest/bin/pytest $(PYTEST) --nbval-lax -o filterwarnings=default $(TESTS)
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -35,9 +38,9 @@ bench: $(READY) .venv-peers/.installed  ## Time xnorm beside its peers
 
 constraints: $(READY)  ## Pin today's versions. On Python 3.11 that is pandas 2, which its anndata needs.
 	$(BIN)/pip install -q uv
-	$(BIN)/uv pip compile -q --universal --python-version 3.11 --extra lab --extra dev --extra dask \
+	echo "$(XGBOOST)" | $(BIN)/uv pip compile -q --universal --python-version 3.11 --extra lab --extra dev --extra dask \
 		--no-emit-package nvidia-nccl-cu12 --no-emit-package nvidia-nccl-cu13 \
-		--no-header --no-annotate pyproject.toml -o constraints.txt
+		--no-header --no-annotate pyproject.toml -c - -o constraints.txt
 
 # The pins are complete but for XGBoost's GPU library, which --no-deps therefore leaves out.
 $(READY): pyproject.toml constraints.txt

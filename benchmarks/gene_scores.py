@@ -8,7 +8,7 @@ from pathlib import Path
 from timing import best_time
 
 from xnorm.io.simulate import tissue_studies
-from xnorm.models.voting import SELECTORS
+from xnorm.models.weka.voting import SELECTORS
 
 WEKA = Path("/usr/share/java/weka.jar")  # where Debian's weka package puts it
 

@@ -15,7 +15,7 @@ import xnorm
 from xnorm import plot
 from xnorm.io.simulate import tissue_studies
 from xnorm.io.write import write_table
-from xnorm.models.voting import SELECTORS
+from xnorm.models.weka.voting import SELECTORS
 from xnorm.normalize.catalog import METHODS
 
 SIZES = {"60 x 500": (60, 500), "500 x 20,000": (500, 20_000), "5,000 x 20,000": (5000, 20_000)}

@@ -11,7 +11,7 @@ from sklearn.feature_selection import SelectKBest
 
 import xnorm
 from xnorm.models.base import seeded
-from xnorm.models.voting import SELECTORS
+from xnorm.models.weka.voting import SELECTORS
 
 DATASETS = ["bladder", "breast"]
 METHODS = xnorm.classifier_families()

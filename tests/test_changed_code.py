@@ -12,7 +12,7 @@ import pytest
 from helpers import cohort
 
 import xnorm
-from xnorm.evaluate.identity import code_key
+from xnorm._engine.code_keys import code_key
 
 SETTINGS = "OFFSET = 0\n\ndef late():\n    return 0\n"
 MODEL = """
@@ -113,7 +113,8 @@ def test_keys_hold_across_processes_and_follow_only_the_relevant_parts_of_xnorm(
     package = shutil.copytree(Path(xnorm.__file__).parent, folder / "xnorm", ignore=shutil.ignore_patterns("*.nb?"))
     script = """
 import my_model, xnorm
-from xnorm.evaluate import identity, tuning
+from xnorm._engine import code_keys as identity
+from xnorm._engine import tuning
 print(identity.code_key(tuning.run_job, my_model.Model(), xnorm.SubspaceFLD()), identity.fingerprint("a loop"))
 """
 
@@ -139,7 +140,7 @@ def test_using_xnorms_models_leaves_their_keys_alone():
     before = code_key(models)
     for model in (models[0](), models[1](), models[2](["NaiveBayes"], [2], n_jobs=1)):
         model.fit(data.expression, data.labels("y")).predict(data.expression)
-    xnorm.workers.restart_workers()
+    xnorm._kernels.processes.restart_workers()
     assert code_key(models) == before
 
 

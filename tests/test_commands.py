@@ -11,8 +11,7 @@ import pytest
 from helpers import assert_close, study
 
 import xnorm
-from xnorm import commands
-from xnorm.cli import main
+from xnorm.cli import commands, main
 from xnorm.io.write import write_table
 
 

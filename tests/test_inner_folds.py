@@ -20,7 +20,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import xnorm
-from xnorm.evaluate.tuning import make_plan, run_job
+from xnorm._engine.tuning import make_plan, run_job
 from xnorm.splits import patient_folds
 
 # Each patient has three samples, and every gene holds the patient's number.

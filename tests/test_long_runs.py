@@ -22,8 +22,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import xnorm
-from xnorm.evaluate import cells, running
-from xnorm.evaluate.tuning import run_job
+from xnorm._engine import jobs as cells
+from xnorm._engine import workers as running
+from xnorm._engine.tuning import run_job
 from xnorm.report.notebook import Report
 
 ENVIRONMENT = os.environ | {"PYTHONPATH": str(Path(__file__).parent)}

@@ -17,9 +17,9 @@ from xnorm.evaluate.statistics import compare
 from xnorm.evaluate.votes import vote
 from xnorm.io.simulate import correlated_classes, tissue_studies
 from xnorm.metrics import by_class, confusion
-from xnorm.models import learners, rules
 from xnorm.models.lasso import LassoLogistic
 from xnorm.models.logistic import ridge_logistic
+from xnorm.models.weka import learners, rules
 from xnorm.paths import DATA
 from xnorm.splits import patient_folds
 

@@ -13,7 +13,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import xnorm
-from xnorm import ranking
+from xnorm._kernels import ranking
 from xnorm.normalize.base import GeneWarning
 from xnorm.normalize.catalog import METHODS, make_normalizer
 from xnorm.normalize.counts import LinearNormalizer

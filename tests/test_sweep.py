@@ -11,7 +11,7 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import SVC
 
 import xnorm
-from xnorm.evaluate.tuning import run_job
+from xnorm._engine.tuning import run_job
 from xnorm.metrics import score_all
 from xnorm.splits import holdout, patient_folds
 
@@ -78,9 +78,7 @@ def test_patients_never_sit_on_both_sides():
 
 def test_shared_steps_run_once(monkeypatch):
     calls = []
-    monkeypatch.setattr(
-        "xnorm.evaluate.cells.run_job", lambda *job, **more: calls.append("fit") or run_job(*job, **more)
-    )
+    monkeypatch.setattr("xnorm._engine.jobs.run_job", lambda *job, **more: calls.append("fit") or run_job(*job, **more))
     monkeypatch.setattr(xnorm.Ranks, "_fit", lambda *_: calls.append("ranks"))
     ranks = xnorm.Ranks()
     normalizers = {

@@ -10,8 +10,8 @@ import pytest
 from helpers import assert_close, cohort, study
 
 import xnorm
-from xnorm.models.profile import make_profile
 from xnorm.models.transfer import TransferWarning
+from xnorm.models.transfer.discriminant import summarize_training
 from xnorm.normalize.catalog import METHODS
 
 SAVED = Path(__file__).parent / "saved_models"
@@ -142,10 +142,11 @@ def test_picking_the_best_of_many_on_noise_is_corrected_to_chance():
     assert np.mean(raw) > 0.58 and np.mean(fair) == pytest.approx(0.5, abs=0.04)
 
 
-def test_a_large_cohort_gets_the_same_leading_programmes():
+def test_a_large_cohort_gets_the_same_leading_factors():
     rng = np.random.default_rng(0)
     scores = rng.normal(size=(1010, 3)) @ rng.normal(size=(3, 1010)) + rng.normal(size=(1010, 1010))
     codes = np.arange(1010) % 2
-    approximate, exact = make_profile(scores, codes).on(np.arange(1000)), make_profile(scores[:, :1000], codes)
-    ours, theirs = approximate.factors[:3], exact.factors[-3:]
+    approximate = summarize_training(scores, codes).subset(np.arange(1000))
+    exact = summarize_training(scores[:, :1000], codes)
+    ours, theirs = approximate.factor_loadings[:3], exact.factor_loadings[-3:]
     assert_close(ours.T @ ours, theirs.T @ theirs, 0.01)

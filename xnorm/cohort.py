@@ -8,9 +8,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from xnorm.genes import common_genes
 from xnorm.labels import as_labels, as_text, plain, respell, without_placeholders
 from xnorm.matrix import as_values, first_few, like, per_sample, refuse_repeats
-from xnorm.scale import LINEAR_SCALES, check_scale, infer_scale
+from xnorm.scale import LINEAR_SCALES, check_scale, scale_of_values
 
 PATIENT_BARCODE = r"^(TCGA[-.]\w\w[-.]\w{4}|GTEX[-.]\w{4,5})(?:[-.]|$)"
 
@@ -61,7 +62,7 @@ class Cohort:
         self.samples = per_sample(table, X, "The sample table")
         if not is_derived:
             self.scale_stated = bool(self.scale)
-        self.scale = check_scale(self.scale) if self.scale else infer_scale(self.expression)
+        self.scale = check_scale(self.scale) if self.scale else scale_of_values(values)
 
     def __len__(self) -> int:
         return len(self.expression)
@@ -148,9 +149,7 @@ def _patient_ids(column: pd.Series) -> pd.Series:
 
 def shared_genes(cohorts: Sequence[Cohort]) -> pd.Index:
     """Return the genes that all cohorts have, in the first one's order."""
-    genes = cohorts[0].expression.columns
-    for cohort in cohorts[1:]:
-        genes = genes.intersection(cohort.expression.columns, sort=False)
+    genes = common_genes([cohort.expression.columns for cohort in cohorts])
     if genes.empty:
         examples = "; ".join(f"{c.name} has {first_few(c.expression.columns, 3)}" for c in cohorts)
         raise ValueError(f"The cohorts share no genes: {examples}. Map them to the same kind of id.")

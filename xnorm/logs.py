@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from xnorm._kernels.threads import in_blocks
 from xnorm.matrix import Matrix, first_cell, first_few, sample_names
-from xnorm.threads import in_blocks
 
 PER_MILLION = 1e6
 PRIOR_COUNT = 2.0  # edgeR's default

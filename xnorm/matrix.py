@@ -1,6 +1,6 @@
 """Checks and conversions between DataFrames and the arrays that methods work on."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -8,7 +8,8 @@ import pandas as pd
 
 from xnorm.labels import as_labels, without_placeholders
 
-Matrix: TypeAlias = pd.DataFrame | np.ndarray
+Matrix: TypeAlias = pd.DataFrame | np.ndarray  # samples x genes
+PerSample: TypeAlias = pd.Series | np.ndarray | Sequence  # labels, batches or the like; a Series matches by name
 
 
 def first_few(names: Iterable[Any], limit: int = 5) -> str:
@@ -71,11 +72,17 @@ def as_values(X: Matrix) -> np.ndarray:
 
 
 def complete_values(X: Matrix) -> np.ndarray:
-    """Return `as_values`, refusing gaps as well."""
+    """Return `as_values`, refusing missing values as well."""
     values = as_values(X)
-    if np.isnan(values.min()):
-        raise ValueError(f"The data hold NaN: {first_cell(X, np.isnan(values))}. Impute the gaps, or drop those genes.")
+    refuse_missing_values(X, values)
     return values
+
+
+def refuse_missing_values(X: Matrix, values: np.ndarray) -> None:
+    """Raise if any value is missing. ``X`` supplies the names for the message."""
+    if np.isnan(values.min()):
+        example = first_cell(X, np.isnan(values))
+        raise ValueError(f"The data hold NaN: {example}. Impute the missing values, or drop those genes.")
 
 
 def _parse_numbers(X: Matrix, values: np.ndarray) -> np.ndarray:
@@ -162,17 +169,13 @@ def group_codes(groups: Any, X: Matrix, what: str) -> tuple[np.ndarray, pd.Index
     return codes, names
 
 
-def labelled_rows(X: Matrix, y: Any) -> tuple[Matrix, np.ndarray]:
-    """Return the samples that have a label, and their classes as 0, 1, 2... A placeholder is no label."""
+def labelled_rows(X: Matrix, y: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Mark the samples that have a label, and return their classes as 0, 1, 2... A placeholder is no label."""
     labels = one_per_sample(y, X, "label")
     if not pd.api.types.is_numeric_dtype(labels):
         labels = as_labels(labels)
     codes = pd.factorize(labels, sort=True)[0]
     labelled = codes >= 0
-    if labelled.all():
-        return X, codes
     if not labelled.any():
         raise ValueError("No sample has a label: all are missing, or placeholders such as 'Unknown'.")
-    if not isinstance(X, pd.DataFrame):
-        X = np.asarray(X)
-    return X[labelled], codes[labelled]
+    return labelled, codes[labelled]

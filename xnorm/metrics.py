@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from xnorm._kernels.ranking import mean_ranks
 from xnorm.labels import as_labels, respell
 from xnorm.matrix import first_few, one_per_sample
-from xnorm.ranking import mean_ranks
 
 AUC_METRICS = ("auc", "auc_micro")
 MIN_SD = 0.001

@@ -12,9 +12,10 @@ import numpy as np
 import pandas as pd
 
 from xnorm.cohort import Cohort
-from xnorm.fingerprints import FINGERPRINT_GENES, are_copies, fingerprints, mutual_matches, pairing_score
+from xnorm.genes import common_genes
 from xnorm.labels import is_placeholder
 from xnorm.matrix import first_few
+from xnorm.specimens import FINGERPRINT_GENES, are_copies, fingerprints, mutual_matches, pairing_score
 
 # Ids that a registry gives out, so that no two studies use one for different people.
 ACCESSION = re.compile(
@@ -187,7 +188,7 @@ def _decide(
 
 def _judge(first: Cohort, second: Cohort, pairs: pd.DataFrame, shared_ids: str | None) -> tuple[pd.DataFrame, str]:
     """Return the namesakes that their expression shows to be the same people, and the reason. Raise if unsure."""
-    genes = first.expression.columns.intersection(second.expression.columns)
+    genes = common_genes([first.expression.columns, second.expression.columns])
     prints = fingerprints([first, second], genes)
     pairs = pairs.assign(copy=_copies(first, second, pairs, genes))
     matched = pairs.iloc[:0]

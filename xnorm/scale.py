@@ -6,7 +6,7 @@ of the values, so that one mistyped number cannot change how the others are read
 
 import numpy as np
 
-from xnorm.matrix import Matrix, as_values, first_cell
+from xnorm.matrix import Matrix, first_cell
 
 LINEAR_SCALES = ("counts", "linear")
 CENTRED_SCALES = ("log-ratio", "z-scores")
@@ -44,32 +44,8 @@ def check_scale(scale: str) -> str:
     return scale
 
 
-def infer_scale(X: Matrix) -> str:
-    """Infer a matrix's scale from the bulk of its values.
-
-    Parameters
-    ----------
-    X : DataFrame or array, samples x genes
-
-    Returns
-    -------
-    str
-        ``counts`` for whole numbers from zero up. ``linear`` when most samples have a tail of
-        values above 40, or when each gene's SD is in proportion to its mean. For values centred
-        on zero, ``z-scores`` if the genes all have an SD near 1 and otherwise ``log-ratio``.
-        ``log`` for anything else. Linear data that never reach 40 may pass for logs, above all
-        in a few samples: state the scale for those.
-
-    Examples
-    --------
-    >>> infer_scale([[0, 12, 340]]), infer_scale([[2.5, 7.1, 11.0]])
-    ('counts', 'log')
-    """
-    return scale_of_values(as_values(X))
-
-
 def scale_of_values(values: np.ndarray) -> str:
-    """Do the work of `infer_scale` on a checked array."""
+    """Infer the scale of a samples x genes array, by the rules that `xnorm.infer_scale` lists."""
     probe = _probe(values)
     scale = _scale_by_distribution(probe)
     if scale == "log" and _sd_grows_with_mean(probe[~_linear_samples(probe)]):

@@ -9,14 +9,14 @@ from typing import Any
 
 import pandas as pd
 
+from xnorm._engine import preparation
+from xnorm._engine.code_keys import code_key
+from xnorm._engine.jobs import Grid, Repeat
+from xnorm._engine.store import Store
+from xnorm._engine.tuning import run_job
+from xnorm._engine.workers import run_jobs
 from xnorm.cohort import Cohort, shared_genes
-from xnorm.evaluate import preparation
-from xnorm.evaluate.cells import Grid, Repeat
-from xnorm.evaluate.identity import code_key
 from xnorm.evaluate.results import SweepResult
-from xnorm.evaluate.running import run_jobs
-from xnorm.evaluate.store import Store
-from xnorm.evaluate.tuning import run_job
 from xnorm.patients import resolve_patients
 from xnorm.select.significance import anova
 
@@ -110,7 +110,7 @@ def sweep(
     if repeats < 1 or len(deg) == 0 or len(ndeg) == 0 or min(deg) <= 0 or not all(0 < t < 1 for t in ndeg):
         raise ValueError("repeats must be at least 1, deg values above 0, and ndeg values between 0 and 1.")
     if classifiers is None:
-        from xnorm.models.standard import tuned_classifiers
+        from xnorm.models.tuned import tuned_classifiers
 
         classifiers = {"SVM": tuned_classifiers(folds=5)["SVM"]}
     grid = Grid(

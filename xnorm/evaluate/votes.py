@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from xnorm.evaluate.results import Block, SweepResult, check_columns, column_names
-from xnorm.models.voting import tally
+from xnorm.models.weka.voting import tally
 
 
 def vote(result: SweepResult, by: Sequence[str] = ()) -> SweepResult:

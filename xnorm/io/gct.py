@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from xnorm.io.expression import Reading, wide_matrix
+from xnorm.io.find_matrix import Reading, wide_matrix
 from xnorm.io.sheet import Sheet, open_sheet
 from xnorm.io.size import check_size
 from xnorm.io.tables import typed

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from xnorm.io.expression import Reading, find_matrix
+from xnorm.io.find_matrix import Reading, find_matrix
 from xnorm.io.sheet import Sheet, naming, open_sheet
 from xnorm.io.size import check_size
 from xnorm.io.tables import read_table, typed

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from xnorm.io.expression import Reading, find_matrix
+from xnorm.io.find_matrix import Reading, find_matrix
 from xnorm.io.sheet import open_sheet, text_lines
 from xnorm.io.tables import typed
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from xnorm.cohort import Cohort
 from xnorm.io import archives, cbioportal, gct, gdc, geo, h5ad, tables
-from xnorm.io.expression import Reading, find_matrix
+from xnorm.io.find_matrix import Reading, find_matrix
 from xnorm.io.identifiers import restore_barcodes, tidy_genes
 from xnorm.io.joining import index_as_column, join_samples
 from xnorm.io.sheet import EXCEL, SAMPLE_SHEETS, naming, open_sheet, sheet_names, text_lines

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from xnorm._kernels.moments import Moments
+from xnorm._kernels.ranking import Ranked
 from xnorm.models.normalized import NormalizedLinear
-from xnorm.models.profile import Profile
 from xnorm.models.transfer import TransferClassifier
-from xnorm.moments import Moments
+from xnorm.models.transfer.discriminant import TrainingSummary
 from xnorm.normalize.catalog import make_normalizer
 from xnorm.normalize.counts import TMM, LogCPM
 from xnorm.normalize.genewise import MinMax, MomentMatcher
@@ -16,7 +17,6 @@ from xnorm.normalize.quantile import FeatureQuantileNormalizer, QuantileNormaliz
 from xnorm.normalize.reference import ControlGeneNormalizer, ReferenceQuantileNormalizer
 from xnorm.normalize.regression import RUV
 from xnorm.normalize.tdm import TDM
-from xnorm.ranking import Ranked
 from xnorm.scale import check_scale
 
 ANY = -1  # a dimension of any length
@@ -45,12 +45,13 @@ def _check_shared(estimator: Any) -> None:
 def _check_transfer(model: TransferClassifier) -> None:
     n_genes = len(model.genes_)
     n_classes = len(model.classes_)
-    _require(isinstance(model.profile_, Profile), "profile_")
-    _check_arrays(model.profile_, mean=(n_genes,), unit=(n_genes,), within=(n_genes,))
-    _check_arrays(model.profile_, classes=(n_classes, n_genes), factors=(ANY, n_genes))
-    _check_arrays(model, mix_=(n_classes,), centres_=(n_classes, n_classes), scatter_=(n_classes, n_classes))
-    _require((model.profile_.unit > 0).all(), "unit")
-    _require((model.mix_ > 0).all(), "mix_")
+    square = (n_classes, n_classes)
+    _require(isinstance(model.summary_, TrainingSummary), "summary_")
+    _check_arrays(model.summary_, gene_means=(n_genes,), gene_units=(n_genes,), within_class_sd=(n_genes,))
+    _check_arrays(model.summary_, class_effects=(n_classes, n_genes), factor_loadings=(ANY, n_genes))
+    _check_arrays(model, class_shares_=(n_classes,), class_centres_=square, covariance_=square)
+    _require((model.summary_.gene_units > 0).all(), "gene_units")
+    _require((model.class_shares_ > 0).all(), "class_shares_")
 
 
 def _check_linear(model: NormalizedLinear) -> None:

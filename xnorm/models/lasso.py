@@ -8,9 +8,9 @@ solution barely moves, so a few steps suffice.
 import numpy as np
 from scipy.special import expit, log_expit, softmax
 
+from xnorm._kernels.threads import compiled
 from xnorm.matrix import Matrix
 from xnorm.models.linear import LinearClassifier, against_the_rest
-from xnorm.threads import compiled
 
 TOLERANCE = 1e-6  # on the optimality conditions, in units of the penalty
 

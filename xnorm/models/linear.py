@@ -7,8 +7,8 @@ from scipy.linalg.lapack import dposv
 from sklearn.svm import SVC
 from sklearn.utils import check_random_state
 
+from xnorm._kernels.moments import moments
 from xnorm.models.base import MarginClassifier, two_columns
-from xnorm.moments import moments
 
 LARGEST_COVARIANCE = 8000  # genes; their covariance matrix takes 0.5 GB
 

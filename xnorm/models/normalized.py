@@ -7,14 +7,15 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from scipy.special import softmax
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 
+from xnorm._kernels.moments import moments
 from xnorm.cohort import Cohort
-from xnorm.expression import Expression, other_scale_error
+from xnorm.expression import Expression, ExpressionLike, other_scale_error
 from xnorm.logs import library_sizes
-from xnorm.models.cohorts import CohortClassifier, TrainingData, sample_ids
-from xnorm.moments import moments
-from xnorm.normalize.base import check_coverage, expecting_constant_genes, warn_genes
+from xnorm.matrix import PerSample
+from xnorm.models.across_cohorts import CohortClassifier, TrainingCohorts, TrainingData, TrainingLabels, sample_ids
+from xnorm.normalize.base import expecting_constant_genes, warn_genes
 from xnorm.normalize.catalog import make_normalizer
 from xnorm.normalize.counts import LinearNormalizer
 from xnorm.normalize.steps import adapt_steps, apply_steps, fit_steps, needs_of, steps_of
@@ -34,8 +35,8 @@ class NormalizedLinear(CohortClassifier):
     """A normalizer, then class-weighted ridge logistic regression on the best genes by ANOVA.
 
     Linear values are logged first, unless the normalizer takes counts. That step is fixed in
-    training, so it treats a sample the same alone and in a cohort. Gaps and absent genes get the
-    training mean after normalization; data lacking over half the genes are refused. So are data
+    training, so it treats a sample the same alone and in a cohort. Missing values and absent genes get
+    the training mean after normalization; data lacking over half the genes are refused. So are data
     on another scale, if the normalizer cannot cross scales.
 
     Parameters
@@ -50,6 +51,13 @@ class NormalizedLinear(CohortClassifier):
     ----------
     library_size_ : float or None
         The mean library size of the training counts, which sets the prior count of log-CPM.
+
+    Examples
+    --------
+    >>> import xnorm
+    >>> model = xnorm.NormalizedLinear("z").fit(xnorm.load("brca_gse3143"), "er")
+    >>> model.predict(xnorm.load("brca_gse1992"))[:2].tolist()
+    ['Negative', 'Negative']
     """
 
     # The first format of saved models does not record these.
@@ -57,7 +65,7 @@ class NormalizedLinear(CohortClassifier):
     landmarks_: np.ndarray | None = None
     apparent_scale_ = ""
 
-    def __init__(self, normalizer: Any = None, n_genes: int = 500, C: float = 0.03) -> None:
+    def __init__(self, normalizer: str | BaseEstimator | None = None, n_genes: int = 500, C: float = 0.03) -> None:
         self.normalizer = normalizer
         self.n_genes = n_genes
         self.C = C
@@ -67,7 +75,7 @@ class NormalizedLinear(CohortClassifier):
         """What the normalizer needs of new data."""
         return needs_of(self._new_normalizer())
 
-    def fit(self, X: Any, y: Any, study: Any = None) -> Self:
+    def fit(self, X: TrainingCohorts, y: TrainingLabels, study: PerSample | None = None) -> Self:
         """Learn from one cohort or several, given as in `TransferClassifier.fit`.
 
         The normalizer is fitted on the largest study, and the others are normalized as new data.
@@ -87,19 +95,19 @@ class NormalizedLinear(CohortClassifier):
             self._check_units(cohort.scale, logged.expression[self.genes_].to_numpy())
         values = self._normalize_studies(training, [cohort.scale for cohort in prepared])
 
-        self.columns_ = anova(values, training.codes).statistic.nlargest(self.n_genes).dropna().index.to_numpy()
+        self.columns_ = anova(values, training.classes).statistic.nlargest(self.n_genes).dropna().index.to_numpy()
         if len(self.columns_) == 0:
             raise ValueError("No gene varies after normalization.")
         gene_moments = moments(values[:, self.columns_])
         self.mean_ = gene_moments.mean[0]
         self.sd_ = gene_moments.sd[0]
         model = ridge_logistic(self.C, class_weight="balanced", max_iter=1000)
-        model.fit(self._standardize(values), training.codes)
+        model.fit(self._standardize(values), training.classes)
         self.coef_ = model.coef_
         self.intercept_ = model.intercept_
         return self
 
-    def adapt(self, X: Any) -> Self:
+    def adapt(self, X: ExpressionLike | pd.Series) -> Self:
         """Freeze a cohort normalizer on calibration samples, so that it can take one sample at a time."""
         if self._lacks_library_size():
             self.library_size_ = _mean_library_size([self._new_cohort(X)])
@@ -108,7 +116,7 @@ class NormalizedLinear(CohortClassifier):
             adapt_steps(self.normalizer_, calibration)
         return self
 
-    def class_scores(self, X: Any) -> np.ndarray:
+    def class_scores(self, X: ExpressionLike | pd.Series) -> np.ndarray:
         """Return the probabilities."""
         new = self._prepare(X)
         with expecting_constant_genes():
@@ -141,17 +149,18 @@ class NormalizedLinear(CohortClassifier):
                 rows = training.studies == study
                 data = self._expression(training.values[rows], cohort_scales[training.sources[rows][0]])
                 if study == by_size[0]:
-                    normalized[rows] = fit_steps(self.normalizer_, data, training.codes[rows]).values
+                    normalized[rows] = fit_steps(self.normalizer_, data, training.classes[rows]).values
                 else:
                     normalized[rows] = apply_steps(self.normalizer_, data).values
         return normalized
 
-    def _prepare(self, X: Any) -> Expression:
+    def _prepare(self, X: ExpressionLike | pd.Series) -> Expression:
         """Return new data as the normalizer takes them: checked, logged and over the training genes."""
         cohort = self._new_cohort(X)
-        if self._matches_by_name(X) and not cohort.expression.columns.equals(self.genes_):
-            absent = check_coverage(self.genes_, cohort.expression.columns)
-            warn_genes(absent, "are absent from the new data and get the training mean")
+        match = self._gene_match(cohort, X)
+        match.require_most()
+        warn_genes(match.absent, "are absent from the new data and get the training mean")
+
         scale = cohort.scale
         # Linear training values that looked like logs, or the reverse, mean that new values like them mislead too.
         misleading = (self.apparent_scale_ in LINEAR_SCALES) != (self.scale_ in LINEAR_SCALES)
@@ -159,7 +168,7 @@ class NormalizedLinear(CohortClassifier):
             cohort = replace(cohort, scale=self.scale_, scale_stated=True)
 
         logged = self._on_log_scale(cohort)
-        values = self._training_genes(logged, X)
+        values = match.take(logged.expression.to_numpy())
         self._refuse_empty_samples(values, sample_ids(X, cohort))
         self._check_units(scale, values)
         return self._expression(values, logged.scale)

@@ -4,9 +4,9 @@ import itertools
 
 import numpy as np
 
+from xnorm._kernels.moments import moments
+from xnorm._kernels.ranking import mean_ranks
 from xnorm.models.base import ShareClassifier
-from xnorm.moments import moments
-from xnorm.ranking import mean_ranks
 
 
 class TopScoringPairs(ShareClassifier):

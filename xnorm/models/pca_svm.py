@@ -16,12 +16,12 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
+from xnorm._kernels.threads import one_blas_thread
 from xnorm.matrix import Matrix, per_sample
 from xnorm.metrics import confusion, summarize
 from xnorm.models.base import MarginClassifier, two_columns
 from xnorm.models.linear import held_back_by_cost
 from xnorm.splits import patient_folds
-from xnorm.threads import one_blas_thread
 
 MAX_ITER = 100_000  # unscaled components with a large C need not converge in any useful time
 

@@ -12,14 +12,14 @@ import numpy as np
 import pandas as pd
 
 import xnorm
+from xnorm._kernels.moments import Moments
+from xnorm._kernels.ranking import Ranked
 from xnorm.io.write import replacing
 from xnorm.models.checking import check_model
 from xnorm.models.normalized import NormalizedLinear
-from xnorm.models.profile import Profile
 from xnorm.models.transfer import TransferClassifier
-from xnorm.moments import Moments
+from xnorm.models.transfer.discriminant import TrainingSummary
 from xnorm.normalize.catalog import METHODS
-from xnorm.ranking import Ranked
 
 FORMAT = 1
 HEADER = "model.json"
@@ -27,7 +27,9 @@ MAX_BYTES = 8_000_000_000
 # The only classes that a file can name. Their attribute names are part of the format.
 _KINDS: list[type] = [TransferClassifier, NormalizedLinear, *(type(make()) for make in METHODS.values())]
 ESTIMATORS = {kind.__name__: kind for kind in _KINDS}
-RECORDS: dict[str, Any] = {kind.__name__: kind for kind in (Profile, Moments, Ranked)}
+RECORDS: dict[str, Any] = {kind.__name__: kind for kind in (TrainingSummary, Moments, Ranked)}
+RECORDS["Profile"] = TrainingSummary
+RENAMED = {"profile_": "summary_", "mix_": "class_shares_", "centres_": "class_centres_", "scatter_": "covariance_"}
 
 
 def save_model(model: TransferClassifier | NormalizedLinear, path: str | Path) -> None:
@@ -143,7 +145,7 @@ def _decode(value: Any, arrays: dict[str, np.ndarray], genes: pd.Index) -> Any:
     for name, item in value["state"].items():
         if callable(getattr(type(estimator), name, None)):
             raise ValueError(f"{name} is no part of a model")
-        vars(estimator)[name] = _decode(item, arrays, genes)
+        vars(estimator)[RENAMED.get(name, name)] = _decode(item, arrays, genes)
     if hasattr(estimator, "n_features_in_") or hasattr(estimator, "named_"):  # it is fitted
         estimator.genes_ = genes
     return estimator

@@ -12,10 +12,10 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from xnorm.expression import Expression, ExpressionLike
-from xnorm.matrix import Matrix, first_few, gene_names, like
+from xnorm.genes import match_features
+from xnorm.matrix import Matrix, first_few, gene_names, like, sample_names
 from xnorm.scale import landmarks
 
-MIN_COVERAGE = 0.5
 MIN_COHORT = 3
 
 # Unlike a warning filter, this belongs to one thread, and so cannot silence another.
@@ -44,19 +44,6 @@ def expecting_constant_genes() -> Iterator[None]:
         yield
     finally:
         _constant_genes_expected.reset(token)
-
-
-def check_coverage(known: pd.Index, new: pd.Index) -> pd.Index:
-    """Return the training genes that new data lack, and refuse if that is more than half."""
-    absent = known[new.get_indexer(known) < 0]
-    if len(absent) > (1 - MIN_COVERAGE) * len(known):
-        raise ValueError(
-            f"The new data hold {len(known) - len(absent):,} of the {len(known):,} training genes "
-            f"({1 - len(absent) / len(known):.0%}); at least {MIN_COVERAGE:.0%} are needed. Training genes "
-            f"read {first_few(absent, 3)}; new ones read {first_few(new, 3)}. Use the same kind of id with "
-            "genes in columns, or fit on the shared genes."
-        )
-    return absent
 
 
 class Normalizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -183,20 +170,13 @@ class Normalizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         new = Expression(X, self._stated_scale(training=False))
         self._check(new)
-        matrix = new.matrix
-        if self.named_ and isinstance(matrix, pd.DataFrame) and not matrix.columns.equals(self.genes_):
-            absent = check_coverage(self.genes_, matrix.columns)
-            coverage = 1 - len(absent) / len(self.genes_)
-            warn_genes(absent, f"are absent from the new data (coverage {coverage:.1%}) and come back as gaps")
-            columns = matrix.columns.get_indexer(self.genes_)
-            values = new.values[:, columns]
-            values[:, columns < 0] = np.nan
-            new = new.with_values(pd.DataFrame(values, matrix.index, self.genes_, copy=False), values)
-        if new.values.shape[1] != self.n_features_in_:
-            raise ValueError(
-                f"X has {new.values.shape[1]} features, but {type(self).__name__} is expecting "
-                f"{self.n_features_in_} features as input. Use DataFrames to match genes by name."
-            )
+        named = isinstance(new.matrix, pd.DataFrame)
+        match = match_features(self, self.genes_, self.named_, new.matrix if named else new.values)
+        match.require_most()
+        warn_genes(match.absent, f"are absent from the new data (coverage {match.coverage:.1%}) and come back as gaps")
+        if not match.in_same_order:
+            values = match.take(new.values)
+            new = new.with_values(pd.DataFrame(values, sample_names(new.matrix), self.genes_, copy=False), values)
         self._check_new(new)
         return new
 

@@ -10,9 +10,9 @@ from xnorm.normalize.combat import ComBat
 from xnorm.normalize.counts import CPM, TMM, Log2, LogCPM
 from xnorm.normalize.genewise import MeanVarianceMatcher, MinMax, ZScore
 from xnorm.normalize.quantile import FeatureQuantileNormalizer, QuantileNormalizer
+from xnorm.normalize.ranks import Binarizer, Nonparanormal, NormalScores, Ranks
 from xnorm.normalize.reference import ControlGeneNormalizer, ReferenceQuantileNormalizer
 from xnorm.normalize.regression import RUV, BatchMeanRemover
-from xnorm.normalize.scores import Binarizer, Nonparanormal, NormalScores, Ranks
 from xnorm.normalize.tdm import TDM
 
 METHODS: dict[str, Callable[[], Normalizer]] = {

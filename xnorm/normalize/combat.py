@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from xnorm._kernels.moments import Moments, moments, rescale
+from xnorm._kernels.threads import in_blocks
 from xnorm.expression import Expression, ExpressionLike
 from xnorm.matrix import Matrix, first_few, gene_names, like
-from xnorm.moments import Moments, moments, rescale
 from xnorm.normalize.base import warn_genes
 from xnorm.normalize.design import add_product, batch_codes, covariate_columns, least_squares
 from xnorm.normalize.genewise import MomentMatcher
-from xnorm.threads import in_blocks
 
 TOLERANCE = 1e-4  # sva's, so that both stop after the same iteration
 

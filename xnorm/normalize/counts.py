@@ -4,12 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from xnorm import logs, ranking
+from xnorm import logs
+from xnorm._kernels import ranking
+from xnorm._kernels.threads import in_blocks
 from xnorm.expression import Expression
 from xnorm.matrix import first_cell, first_few
 from xnorm.normalize.base import Normalizer
 from xnorm.scale import LINEAR_SCALES, ScaleError
-from xnorm.threads import in_blocks
 
 
 class LinearNormalizer(Normalizer):

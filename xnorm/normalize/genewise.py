@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from xnorm._kernels.moments import Moments, moments, rescale, same_cohort
 from xnorm.expression import Expression
-from xnorm.moments import Moments, moments, rescale, same_cohort
 from xnorm.normalize.base import AxisNormalizer, Normalizer, warn_genes
 from xnorm.scale import landmarks
 

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from xnorm._kernels.moments import moments, rescale, same_cohort
 from xnorm.expression import Expression, ExpressionLike
 from xnorm.matrix import Matrix, like
-from xnorm.moments import moments, rescale, same_cohort
 from xnorm.normalize.base import Normalizer
 from xnorm.normalize.steps import adapt_steps, apply_steps, fit_steps
 

@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from xnorm import ranking
+from xnorm._kernels import ranking
 from xnorm.expression import Expression
+from xnorm.genes import match_genes
 from xnorm.matrix import first_few
 from xnorm.normalize.base import warn_genes
-from xnorm.normalize.scores import RankNormalizer
+from xnorm.normalize.ranks import RankNormalizer
 
 
 def reference_columns(genes: pd.Index, reference_genes: Any) -> np.ndarray:
@@ -17,7 +18,7 @@ def reference_columns(genes: pd.Index, reference_genes: Any) -> np.ndarray:
     if reference_genes is None:
         return np.arange(len(genes))
     wanted = pd.Index(reference_genes).unique()
-    places = genes.get_indexer(wanted)
+    places = match_genes(wanted, genes).columns
     if len(wanted) == 0 or (places < 0).any():
         absent = first_few(wanted[places < 0]) or "none were given"
         raise ValueError(f"The training data lack reference genes: {absent}.")

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
-from xnorm import ranking
+from xnorm._kernels import ranking
+from xnorm._kernels.threads import in_blocks
 from xnorm.expression import Expression
 from xnorm.matrix import first_few, sample_names
 from xnorm.normalize.base import Normalizer
 from xnorm.normalize.quantile import reference_columns
 from xnorm.scale import LINEAR_SCALES, STATE_THE_SCALE, ScaleError
-from xnorm.threads import in_blocks
 
 
 class ReferenceQuantileNormalizer(Normalizer):

@@ -5,10 +5,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from xnorm._kernels.moments import Moments, moments, rescale
 from xnorm.expression import Expression, ExpressionLike
 from xnorm.labels import without_placeholders
 from xnorm.matrix import Matrix, first_few, like, per_sample
-from xnorm.moments import Moments, moments, rescale
 from xnorm.normalize.base import Normalizer
 from xnorm.normalize.design import batch_codes, covariate_columns, least_squares
 from xnorm.normalize.genewise import MomentMatcher

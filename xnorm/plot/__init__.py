@@ -1,6 +1,5 @@
-"""Figures: a results table in, a matplotlib Figure out."""
+"""Figures: a results table in, a matplotlib Figure out. matplotlib is imported on first use."""
 
-from xnorm.plot.cohorts import densities, embedding, scatter
-from xnorm.plot.scores import boxes, dots, heatmaps, lines
+import lazy_loader
 
-__all__ = ["boxes", "densities", "dots", "embedding", "heatmaps", "lines", "scatter"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

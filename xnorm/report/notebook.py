@@ -15,11 +15,11 @@ import pandas as pd
 from IPython.display import Image, display
 from matplotlib.figure import Figure
 
+from xnorm._engine.code_keys import fingerprint
+from xnorm._engine.store import ObjectStore
+from xnorm._engine.workers import Job, run_jobs
 from xnorm.cohort import Cohort
 from xnorm.evaluate.claims import RULE, Claims
-from xnorm.evaluate.identity import fingerprint
-from xnorm.evaluate.running import Job, run_jobs
-from xnorm.evaluate.store import ObjectStore
 from xnorm.io.named import load
 from xnorm.io.write import write_table
 from xnorm.paths import DATA

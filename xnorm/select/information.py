@@ -9,9 +9,10 @@ from scipy.special import entr
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from xnorm.matrix import Matrix, complete_values, first_few, labelled_rows
-from xnorm.ranking import mean_ranks, sort_lines
-from xnorm.threads import compiled, in_blocks
+from xnorm._kernels.ranking import mean_ranks, sort_lines
+from xnorm._kernels.threads import compiled, in_blocks
+from xnorm.expression import Expression
+from xnorm.matrix import Matrix, complete_values, first_few
 
 
 def info_gain(X: Matrix, y: Any) -> np.ndarray:
@@ -68,7 +69,8 @@ class MDLDiscretizer(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Matrix, y: Any) -> Self:
         """Find the cuts, and keep them in ``cuts_``: genes x cuts, padded with infinity."""
-        X, codes = labelled_rows(X, y)
+        data, codes = Expression(X).labelled(y)
+        X = data.matrix
         values = complete_values(X)
         self.genes_ = X.columns if isinstance(X, pd.DataFrame) else None
         below, _ = _discretize(values, codes, self.better_encoding)
@@ -92,7 +94,8 @@ class MDLDiscretizer(TransformerMixin, BaseEstimator):
 
 def _entropies(X: Matrix, y: Any) -> tuple[np.ndarray, np.ndarray, float]:
     """Return each gene's information gain and entropy, and the entropy of the class."""
-    X, codes = labelled_rows(X, y)
+    data, codes = Expression(X).labelled(y)
+    X = data.matrix
     below, left = _discretize(complete_values(X), codes, True)
     label = entr(np.bincount(codes) / len(codes)).sum() / np.log(2)
     edges = np.pad(np.where(below > 0, below, len(codes)), ((0, 0), (1, 1)), constant_values=(0, len(codes)))

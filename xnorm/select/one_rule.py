@@ -5,9 +5,10 @@ from typing import Any
 import numba
 import numpy as np
 
-from xnorm.matrix import Matrix, complete_values, labelled_rows
+from xnorm._kernels.threads import compiled, in_blocks
+from xnorm.expression import Expression
+from xnorm.matrix import Matrix, complete_values
 from xnorm.splits import patient_folds
-from xnorm.threads import compiled, in_blocks
 
 SMALLEST_BUCKET = 6
 
@@ -27,7 +28,8 @@ def one_r(X: Matrix, y: Any, folds: int = 10, seed: int = 0) -> np.ndarray:
     array
         One score per gene.
     """
-    X, codes = labelled_rows(X, y)
+    data, codes = Expression(X).labelled(y)
+    X = data.matrix
     genes = np.ascontiguousarray(complete_values(X).T, dtype=float)
     fold, right = np.empty(len(codes), np.int64), np.zeros(len(genes))
     for i, (_, rows) in enumerate(patient_folds(codes, np.arange(len(codes)), min(folds, len(codes)), seed)):

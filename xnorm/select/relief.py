@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from xnorm.matrix import Matrix, complete_values, labelled_rows
-from xnorm.threads import compiled, compiled_sum, in_blocks
+from xnorm._kernels.threads import compiled, compiled_sum, in_blocks
+from xnorm.expression import Expression
+from xnorm.matrix import Matrix, complete_values
 
 
 def relief_f(X: Matrix, y: Any, neighbours: int = 10) -> np.ndarray:
@@ -28,7 +29,8 @@ def relief_f(X: Matrix, y: Any, neighbours: int = 10) -> np.ndarray:
     array
         One score per gene, from -1 to 1.
     """
-    X, codes = labelled_rows(X, y)
+    data, codes = Expression(X).labelled(y)
+    X = data.matrix
     values = complete_values(X)
     span, n = np.ptp(values, axis=0), len(codes)
     scaled = np.ascontiguousarray(values / np.where(span > 0, span, 1), dtype=float)

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, fdtrc
 
-from xnorm.matrix import Matrix, as_values, gene_names, labelled_rows
-from xnorm.moments import moments
-from xnorm.ranking import mean_ranks
+from xnorm._kernels.moments import moments
+from xnorm._kernels.ranking import mean_ranks
+from xnorm.expression import Expression
+from xnorm.matrix import Matrix, as_values, gene_names
 
 MIN_STABLE_GENES = 20
 
@@ -138,7 +139,8 @@ def stable_genes(tests: pd.DataFrame, threshold: float = 0.85, minimum: int = MI
 
 
 def _values_and_classes(X: Matrix, y: Any) -> tuple[np.ndarray, np.ndarray]:
-    X, codes = labelled_rows(X, y)
+    data, codes = Expression(X).labelled(y)
+    X = data.matrix
     values = as_values(X)
     n_classes = codes.max() + 1
     if not 2 <= n_classes < len(codes):

@@ -8,11 +8,11 @@ import numpy as np
 from joblib import delayed
 from sklearn.exceptions import ConvergenceWarning
 
+from xnorm._kernels.processes import in_workers
 from xnorm.models.base import ShareClassifier, seeded
 from xnorm.select.information import gain_ratio, info_gain, symmetrical_uncertainty
 from xnorm.select.one_rule import one_r
 from xnorm.select.relief import relief_f
-from xnorm.workers import in_workers
 
 SELECTORS: dict[str, Callable] = {
     "InfoGain": info_gain,
@@ -71,7 +71,7 @@ class VotingEnsemble(ShareClassifier):
         self.n_jobs = n_jobs
 
     def _fit(self, values: np.ndarray, codes: np.ndarray) -> None:
-        from xnorm.models.families import classifier_families
+        from xnorm.models.weka.catalog import classifier_families
 
         table = classifier_families()
         wanted = list(table.index if self.methods is None else self.methods)

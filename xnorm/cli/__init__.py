@@ -128,7 +128,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: print(f"xnorm: note: {message}", file=sys.stderr)
-            getattr(import_module("xnorm.commands"), args.command)(args)
+            getattr(import_module("xnorm.cli.commands"), args.command)(args)
     except (ValueError, OSError) as error:
         print(f"xnorm: error: {error}", file=sys.stderr)
         return 1

@@ -19,10 +19,10 @@ from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, StandardSca
 from xgboost import XGBClassifier
 
 from xnorm.models.lasso import LassoLogistic
-from xnorm.models.learners import ClassificationViaClustering, REPTree, SPegasos
 from xnorm.models.logistic import ridge_logistic
 from xnorm.models.pairs import TopScoringPairs
-from xnorm.models.rules import VFI, DecisionTable, HyperPipes, OneR
+from xnorm.models.weka.learners import ClassificationViaClustering, REPTree, SPegasos
+from xnorm.models.weka.rules import VFI, DecisionTable, HyperPipes, OneR
 from xnorm.select.information import MDLDiscretizer
 from xnorm.select.significance import anova
 

@@ -12,7 +12,7 @@ from scipy.special import expit, softmax
 from sklearn.neural_network import MLPClassifier
 from sklearn.utils import check_random_state, shuffle
 
-from xnorm.threads import compiled
+from xnorm._kernels.threads import compiled
 
 BLOCK = 512  # rows of a weight matrix handled together
 

@@ -20,7 +20,7 @@ import cloudpickle
 import numpy as np
 
 ARITHMETIC_LIBRARIES = ("numpy", "pandas", "scipy", "sklearn")
-PRESENTATION = {"plot", "report", "cli", "commands"}  # the parts of xnorm that compute no result
+PRESENTATION = {"plot", "report", "cli"}  # the parts of xnorm that compute no result
 
 # Python's own notes on a class. Some come and go as the class is used.
 BOOKKEEPING = {

@@ -6,8 +6,9 @@ import pandas as pd
 
 from xnorm.cohort import Cohort
 from xnorm.confounding import uneven_groups_note
+from xnorm.genes import match_genes
 from xnorm.labels import without_placeholders
-from xnorm.normalize.base import Normalizer, check_coverage, warn_genes
+from xnorm.normalize.base import Normalizer, warn_genes
 from xnorm.normalize.combat import ComBat, combat
 from xnorm.normalize.genewise import MomentMatcher
 from xnorm.normalize.quantile import FeatureQuantileNormalizer
@@ -24,10 +25,14 @@ def normalize_cohort(method: Normalizer, cohort: Cohort, reference: Cohort | Non
             hint = ", or --batch to correct between batches" if isinstance(method, ComBat | BatchMeanRemover) else ""
             raise ValueError(f"{type(method).__name__} needs --reference, the cohort to normalize toward{hint}.")
         return method.fit_transform(cohort)
-    known, new = reference.expression.columns, cohort.expression.columns
-    warn_genes(check_coverage(known, new), f"of the reference's {len(known):,} are absent and were left out")
-    warn_genes(new.difference(known), "are not in the reference and were left out")
-    genes = new[new.isin(known)]
+    reference_genes = reference.expression.columns
+    own_genes = cohort.expression.columns
+    in_cohort = match_genes(reference_genes, own_genes)
+    in_cohort.require_most()
+    in_reference = match_genes(own_genes, reference_genes)
+    warn_genes(in_cohort.absent, f"of the reference's {len(reference_genes):,} are absent and were left out")
+    warn_genes(in_reference.absent, "are not in the reference and were left out")
+    genes = own_genes[in_reference.found]
     return method.fit(reference.subset(genes=genes)).transform(cohort.subset(genes=genes))
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xnorm.threads import compiled, in_blocks
+from xnorm._kernels.threads import compiled, in_blocks
 
 _RANKS, _SORTED, _RANKS_AND_SUM = range(3)
 _GATHER = 8  # lines copied together, so that a strided read uses its whole cache line

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from xnorm._engine.code_keys import fingerprint
+from xnorm._engine.tuning import describe
 from xnorm.cohort import Cohort
-from xnorm.evaluate.identity import fingerprint
-from xnorm.evaluate.tuning import describe
 from xnorm.expression import Expression
 from xnorm.labels import respell
 from xnorm.matrix import first_few

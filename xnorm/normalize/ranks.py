@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import ndtri
 
-from xnorm import ranking
+from xnorm._kernels import ranking
 from xnorm.normalize.base import AxisNormalizer
 
 

@@ -19,8 +19,9 @@ from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC
 from sklearn.utils import assert_all_finite, check_array
 
-from xnorm.evaluate.inner_folds import fit_by_patient, makes_folds
-from xnorm.models import lasso, network
+from xnorm._engine import network
+from xnorm._engine.inner_folds import fit_by_patient, makes_folds
+from xnorm.models import lasso
 from xnorm.models.linear import held_back_by_cost
 from xnorm.models.logistic import cost_of
 
@@ -31,7 +32,7 @@ MIN_ITERATIONS = 1000
 SVM_TOLERANCE = 1e-3
 
 # Named, because importing XGBoost is slow. Its forests and other subclasses count their trees otherwise.
-BOOSTERS = {"xgboost.sklearn.XGBClassifier", "xnorm.models.standard.BalancedXGBClassifier"}
+BOOSTERS = {"xgboost.sklearn.XGBClassifier", "xnorm.models.tuned.BalancedXGBClassifier"}
 
 # The settings that each shortcut honours. Any other must be at its default, including those of future releases.
 SVM_SETTINGS = "C kernel class_weight tol max_iter shrinking cache_size break_ties random_state verbose"

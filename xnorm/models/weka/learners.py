@@ -8,10 +8,10 @@ from sklearn.cluster import KMeans
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import check_random_state
 
+from xnorm._kernels.threads import compiled
 from xnorm.models.base import ShareClassifier
 from xnorm.models.linear import LinearClassifier, against_the_rest
 from xnorm.splits import holdout
-from xnorm.threads import compiled
 
 
 class REPTree(ShareClassifier):

@@ -9,7 +9,7 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from xnorm.evaluate.tuning import Outcome
+from xnorm._engine.tuning import Outcome
 from xnorm.io.write import replacing
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xnorm.threads import compiled, compiled_sum, in_blocks
+from xnorm._kernels.threads import compiled, compiled_sum, in_blocks
 
 
 class Moments(NamedTuple):

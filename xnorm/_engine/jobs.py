@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from xnorm.evaluate import preparation
-from xnorm.evaluate.identity import code_key
+from xnorm._engine import preparation
+from xnorm._engine.code_keys import code_key
+from xnorm._engine.tuning import Outcome, make_plan, run_job
+from xnorm._engine.workers import Job
+from xnorm._kernels.threads import in_blocks
 from xnorm.evaluate.results import LOWEST, Block
-from xnorm.evaluate.running import Job
-from xnorm.evaluate.tuning import Outcome, make_plan, run_job
 from xnorm.normalize.steps import needs_of
 from xnorm.select.significance import MIN_STABLE_GENES, gene_order, stable_genes
-from xnorm.threads import in_blocks
 
 
 @dataclass

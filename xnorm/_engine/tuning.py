@@ -11,12 +11,12 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV, ParameterGrid
 
-from xnorm.evaluate.inner_folds import folds_by_patient, makes_folds
-from xnorm.evaluate.shortcuts import Plain, shortcut_for
+from xnorm._engine.inner_folds import folds_by_patient, makes_folds
+from xnorm._engine.shortcuts import Plain, shortcut_for
+from xnorm._kernels.threads import one_blas_thread
 from xnorm.metrics import confusion, summarize
 from xnorm.models.base import seeded
 from xnorm.splits import Split, patient_folds
-from xnorm.threads import one_blas_thread
 
 # Scoring names of scikit-learn that need only the predicted classes, and their names here.
 SCORING = {name: name for name in ("accuracy", "balanced_accuracy", "f1_macro", "f1_weighted")}

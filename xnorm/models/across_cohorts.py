@@ -1,15 +1,21 @@
 """The base of the classifiers that train on whole cohorts and predict ones with other genes."""
 
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from xnorm.cohort import Cohort, shared_genes
+from xnorm.expression import ExpressionLike
+from xnorm.genes import GeneMatch, match_features
 from xnorm.labels import respell, without_placeholders
-from xnorm.matrix import as_values, first_few, group_codes, per_sample
+from xnorm.matrix import PerSample, as_values, first_few, group_codes, per_sample
 from xnorm.models.base import Classifier
+
+TrainingCohorts: TypeAlias = ExpressionLike | Sequence[Cohort | pd.DataFrame]
+TrainingLabels: TypeAlias = str | PerSample | Sequence[PerSample]
 
 FEWEST_GENES = 50  # that a sample must measure to get a call; half the genes, for a model with under 100
 
@@ -18,14 +24,14 @@ class TrainingData(NamedTuple):
     """The labelled samples of all training cohorts, over their shared genes."""
 
     values: np.ndarray
-    codes: np.ndarray  # each sample's class, as 0, 1, 2...
+    classes: np.ndarray  # each sample's class, as 0, 1, 2...
     studies: np.ndarray  # each sample's study, likewise
     patients: np.ndarray
     sources: np.ndarray  # each sample's position in the list of cohorts
 
 
 class CohortClassifier(Classifier):
-    """A classifier that takes gaps, absent genes, and one cohort or several. ``class_scores`` are probabilities.
+    """A classifier that takes missing values, absent genes and several cohorts. Its scores are probabilities.
 
     Attributes
     ----------
@@ -33,11 +39,11 @@ class CohortClassifier(Classifier):
         The scale that the training data came on; of several cohorts, that of the largest.
     """
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: ExpressionLike | pd.Series) -> np.ndarray:
         """Return each sample's probability of each class."""
         return self.class_scores(X)
 
-    def has_enough_genes(self, X: Any) -> pd.Series:
+    def has_enough_genes(self, X: ExpressionLike | pd.Series) -> pd.Series:
         """Mark the samples that measure enough of the training genes to get a call. The others are refused."""
         cohort = self._new_cohort(X)
         return pd.Series(self._measure_enough(self._training_genes(cohort, X)), cohort.samples.index)
@@ -46,10 +52,13 @@ class CohortClassifier(Classifier):
     def _genes_needed(self) -> int:
         return min(FEWEST_GENES, (len(self.genes_) + 1) // 2)
 
-    def _training_cohorts(self, X: Any, y: Any) -> tuple[list[Cohort], pd.Series]:
+    def _training_cohorts(self, X: TrainingCohorts, y: TrainingLabels) -> tuple[list[Cohort], pd.Series]:
         """Return the training data as a list of cohorts, and all their samples' labels."""
-        several = isinstance(X, list | tuple) and len(X) > 0 and isinstance(X[0], Cohort | pd.DataFrame)
-        given = list(X) if several else [X]
+        given: list[Any] = [X]
+        several = False
+        if isinstance(X, list | tuple) and len(X) > 0 and isinstance(X[0], Cohort | pd.DataFrame):
+            given = list(X)
+            several = True
         given_labels = y if several and not isinstance(y, str) else [y] * len(given)
         if y is None or len(given_labels) != len(given):
             raise ValueError(
@@ -63,7 +72,7 @@ class CohortClassifier(Classifier):
         self.scale_ = max(cohorts, key=len).scale
         return cohorts, labels
 
-    def _join(self, cohorts: list[Cohort], labels: pd.Series, study: Any) -> TrainingData:
+    def _join(self, cohorts: list[Cohort], labels: pd.Series, study: PerSample | None) -> TrainingData:
         """Stack the labelled samples of the cohorts, and note the genes and classes."""
         self.genes_ = shared_genes(cohorts)
         self.n_features_in_ = len(self.genes_)
@@ -81,27 +90,22 @@ class CohortClassifier(Classifier):
         labelled = labels.notna().to_numpy()
         if not labelled.all():
             values = values[labelled]
-        codes = self._note_classes(labels[labelled].infer_objects().to_numpy(), values)
-        return TrainingData(values, codes, pd.factorize(studies[labelled])[0], patients[labelled], sources[labelled])
+        classes = self._note_classes(labels[labelled].infer_objects().to_numpy(), values)
+        return TrainingData(values, classes, pd.factorize(studies[labelled])[0], patients[labelled], sources[labelled])
 
-    def _new_cohort(self, X: Any) -> Cohort:
+    def _new_cohort(self, X: ExpressionLike | pd.Series) -> Cohort:
         """Return new data, or one sample given as a Series, as a cohort."""
         check_is_fitted(self)
         return _as_cohort(X.to_frame().T if isinstance(X, pd.Series) else X, "new")
 
-    def _matches_by_name(self, X: Any) -> bool:
-        return self.named_ and isinstance(X, Cohort | pd.DataFrame | pd.Series)
+    def _gene_match(self, cohort: Cohort, X: ExpressionLike | pd.Series) -> GeneMatch:
+        """Find the training genes in a cohort. ``X`` is what it was made from; a plain array matches by position."""
+        named = self.named_ and isinstance(X, Cohort | pd.DataFrame | pd.Series)
+        return match_features(self, self.genes_, named, cohort.expression)
 
-    def _training_genes(self, cohort: Cohort, X: Any) -> np.ndarray:
-        """Return a cohort's values for the training genes, with NaN for absent ones. ``X`` is what it was made from."""
-        values = cohort.expression.to_numpy()
-        if not self._matches_by_name(X):
-            self._check_width(values)
-            return values
-        if cohort.expression.columns.equals(self.genes_):
-            return values
-        columns = cohort.expression.columns.get_indexer(self.genes_)
-        return np.where(columns >= 0, values[:, columns], np.nan)
+    def _training_genes(self, cohort: Cohort, X: ExpressionLike | pd.Series) -> np.ndarray:
+        """Return a cohort's values for the training genes, with NaN for absent ones."""
+        return self._gene_match(cohort, X).take(cohort.expression.to_numpy())
 
     def _measure_enough(self, values: np.ndarray) -> np.ndarray:
         return np.count_nonzero(~np.isnan(values), axis=1) >= self._genes_needed

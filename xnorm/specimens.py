@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from xnorm._kernels.moments import moments
 from xnorm.cohort import Cohort
-from xnorm.moments import moments
 from xnorm.scale import LINEAR_SCALES
 
 FINGERPRINT_GENES = 2000

@@ -18,9 +18,9 @@ from joblib import delayed, effective_n_jobs
 from numba.core.event import install_timer
 from tqdm import tqdm
 
-from xnorm.evaluate.identity import ImportedCode
-from xnorm.evaluate.store import Store
-from xnorm.workers import in_workers, restart_workers
+from xnorm._engine.code_keys import ImportedCode
+from xnorm._engine.store import Store
+from xnorm._kernels.processes import in_workers, restart_workers
 
 LONG_SWEEP = 30  # seconds
 QUEUED_PER_WORKER = 4  # jobs, on a cluster

@@ -12,9 +12,9 @@ import xnorm
 if TYPE_CHECKING:
     import pandas as pd
 
+    from xnorm.cli.shared_table import SharedTable
     from xnorm.cohort import Cohort
     from xnorm.report.plan import Run
-    from xnorm.shared_table import SharedTable
 
 READING_OPTIONS = ("samples", "genes_in", "gene_map", "values", "decimal", "scale")
 
@@ -65,7 +65,7 @@ def compare(args: Namespace) -> None:
 
 def train(args: Namespace) -> None:
     """Fit a model and save it."""
-    from xnorm.overwriting import check_model_output, check_not_input
+    from xnorm.cli.overwriting import check_model_output, check_not_input
 
     output = Path(args.output)
     check_model_output(output)
@@ -83,9 +83,9 @@ def train(args: Namespace) -> None:
 
 def predict(args: Namespace) -> None:
     """Apply a saved model, and write each sample's class and probabilities."""
+    from xnorm.cli.overwriting import check_not_input, check_table_output
     from xnorm.io.write import write_table
     from xnorm.matrix import first_few
-    from xnorm.overwriting import check_not_input, check_table_output
 
     output = Path(args.output)
     check_table_output(output)
@@ -118,8 +118,8 @@ def predict(args: Namespace) -> None:
 
 def inspect(args: Namespace) -> None:
     """Print the check of one or more cohorts."""
+    from xnorm.cli.shared_table import SharedTable
     from xnorm.patients import AmbiguousIdsError
-    from xnorm.shared_table import SharedTable
 
     first, *others = args.cohorts
     test_options = _options(args, "test_")
@@ -160,11 +160,11 @@ def methods(args: Namespace) -> None:
 
 def normalize(args: Namespace) -> None:
     """Normalize one cohort: on its own, toward a reference cohort, or between its batches."""
+    from xnorm.cli.normalizing import normalize_batches, normalize_cohort
+    from xnorm.cli.overwriting import check_not_input, check_table_output
     from xnorm.io.tables import read_gene_list
     from xnorm.io.write import write_table
     from xnorm.normalize.catalog import make_normalizer
-    from xnorm.normalize.cohorts import normalize_batches, normalize_cohort
-    from xnorm.overwriting import check_not_input, check_table_output
 
     output = Path(args.output)
     check_table_output(output)
@@ -198,7 +198,7 @@ def normalize(args: Namespace) -> None:
 
 def _read_training(sources: Sequence[str], args: Namespace) -> "tuple[list[Cohort], SharedTable | None]":
     """Read the labelled cohorts, and return them with the ``--samples`` table that they share, if any."""
-    from xnorm.shared_table import refuse_look_alikes
+    from xnorm.cli.shared_table import refuse_look_alikes
 
     cohorts = [_read(source, **_options(args)) for source in sources]
     for cohort in cohorts:

@@ -11,10 +11,11 @@ import pandas as pd
 
 from xnorm.cohort import Cohort
 from xnorm.confounding import CONFOUNDED, confounding_note, cramers_v
-from xnorm.fingerprints import COPY_CORRELATION, best_two, fingerprints, mutual_matches
+from xnorm.genes import common_genes
 from xnorm.labels import plain
 from xnorm.matrix import first_few
 from xnorm.patients import AmbiguousIdsError, resolve_patients
+from xnorm.specimens import COPY_CORRELATION, best_two, fingerprints, mutual_matches
 
 BATCH_COLUMN = re.compile(r"batch|cent(er|re)$|plate|study|sequencer|platform|^(run|lane|lab|site|cohort)$")
 MAX_CLASSES = 20
@@ -84,7 +85,7 @@ def inspect(a: Any, b: Any = None, *more: Any, label: str | None = None, shared_
     ]
     overlap, twins, swaps = [], [row for cohort in cohorts for row in _twins_within(cohort)], list[tuple]()
     for first, second in itertools.combinations(cohorts, 2):
-        genes = first.expression.columns.intersection(second.expression.columns)
+        genes = common_genes([first.expression.columns, second.expression.columns])
         first, second, patients, id_findings = _shared_patients(first, second, shared_ids)
         result.findings += id_findings
         overlap.append((first.name, second.name, len(genes), len(genes) / first.expression.shape[1], patients))

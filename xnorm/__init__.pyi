@@ -1,0 +1,110 @@
+from . import plot
+from .cohort import Cohort, align
+from .evaluate.best_of_many import audit_selection, best_on_test, best_on_training, corrected_best
+from .evaluate.claims import Estimate, intervals
+from .evaluate.cohort_effect import audit_cohort_effect
+from .evaluate.inspection import inspect
+from .evaluate.results import SweepResult
+from .evaluate.sweep import sweep
+from .expression import infer_scale
+from .io.named import load
+from .io.read import read_cohort
+from .io.tables import read_table
+from .metrics import e_value, score
+from .models.clinical import ClinicalEncoder
+from .models.linear import StandardizedSVM, SubspaceFLD
+from .models.normalized import NormalizedLinear
+from .models.pairs import TopScoringPairs
+from .models.pca_svm import PCASVM
+from .models.saving import load_model, save_model
+from .models.transfer import TransferClassifier
+from .models.tuned import tuned_classifiers
+from .models.weka.catalog import classifier_families
+from .models.weka.voting import VotingEnsemble
+from .normalize.catalog import method_table
+from .normalize.combat import ComBat, combat
+from .normalize.counts import CPM, TMM, Log2, LogCPM
+from .normalize.genewise import MeanVarianceMatcher, MinMax, ZScore
+from .normalize.protocols import Pooled, Separately
+from .normalize.quantile import FeatureQuantileNormalizer, QuantileNormalizer
+from .normalize.ranks import Binarizer, Nonparanormal, NormalScores, Ranks
+from .normalize.reference import ControlGeneNormalizer, ReferenceQuantileNormalizer
+from .normalize.regression import RUV, BatchMeanRemover, remove_batch_effect, ruv
+from .normalize.tdm import TDM
+from .select.information import MDLDiscretizer, gain_ratio, info_gain, symmetrical_uncertainty
+from .select.one_rule import one_r
+from .select.relief import relief_f
+from .select.significance import adjust, anova, differential_genes, kruskal, stable_genes
+from .splits import LeaveDatasetOut
+
+__version__: str
+__all__ = [
+    "CPM",
+    "PCASVM",
+    "RUV",
+    "TDM",
+    "TMM",
+    "BatchMeanRemover",
+    "Binarizer",
+    "ClinicalEncoder",
+    "Cohort",
+    "ComBat",
+    "ControlGeneNormalizer",
+    "Estimate",
+    "FeatureQuantileNormalizer",
+    "LeaveDatasetOut",
+    "Log2",
+    "LogCPM",
+    "MDLDiscretizer",
+    "MeanVarianceMatcher",
+    "MinMax",
+    "Nonparanormal",
+    "NormalScores",
+    "NormalizedLinear",
+    "Pooled",
+    "QuantileNormalizer",
+    "Ranks",
+    "ReferenceQuantileNormalizer",
+    "Separately",
+    "StandardizedSVM",
+    "SubspaceFLD",
+    "SweepResult",
+    "TopScoringPairs",
+    "TransferClassifier",
+    "VotingEnsemble",
+    "ZScore",
+    "adjust",
+    "align",
+    "anova",
+    "audit_cohort_effect",
+    "audit_selection",
+    "best_on_test",
+    "best_on_training",
+    "classifier_families",
+    "combat",
+    "corrected_best",
+    "differential_genes",
+    "e_value",
+    "gain_ratio",
+    "infer_scale",
+    "info_gain",
+    "inspect",
+    "intervals",
+    "kruskal",
+    "load",
+    "load_model",
+    "method_table",
+    "one_r",
+    "plot",
+    "read_cohort",
+    "read_table",
+    "relief_f",
+    "remove_batch_effect",
+    "ruv",
+    "save_model",
+    "score",
+    "stable_genes",
+    "sweep",
+    "symmetrical_uncertainty",
+    "tuned_classifiers",
+]

@@ -1,0 +1,1 @@
+"""The machinery behind `sweep`: jobs, tuning, the store, workers and fast solvers."""

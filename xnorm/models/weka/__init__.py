@@ -1,0 +1,1 @@
+"""WEKA's classifiers, and the vote over them."""
