@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from xnorm.genes import common_genes
-from xnorm.labels import as_labels, as_text, plain, respell, without_placeholders
-from xnorm.matrix import as_values, first_few, like, per_sample, refuse_repeats
+from xnorm.labels import as_labels, as_text, canonical_name, respell, without_placeholders
+from xnorm.matrix import as_values, first_few, per_sample, refuse_repeats, with_names_of
 from xnorm.scale import LINEAR_SCALES, check_scale, scale_of_values
 
 PATIENT_BARCODE = r"^(TCGA[-.]\w\w[-.]\w{4}|GTEX[-.]\w{4,5})(?:[-.]|$)"
@@ -57,7 +57,7 @@ class Cohort:
         elif not is_derived and np.may_share_memory(values, X.iloc[:, 0].to_numpy()):  # pandas 2 would not
             self.expression = X.copy()
         else:
-            self.expression = like(values, X)
+            self.expression = with_names_of(values, X)
         table = pd.DataFrame(index=X.index) if self.samples is None else self.samples
         self.samples = per_sample(table, X, "The sample table")
         if not is_derived:
@@ -86,11 +86,13 @@ class Cohort:
 
     def has_column(self, name: str) -> bool:
         """Tell whether the sample table has this column, ignoring letter case and spaces."""
-        return plain(name) in map(plain, self.samples.columns)
+        return canonical_name(name) in map(canonical_name, self.samples.columns)
 
     def column(self, name: str) -> pd.Series:
         """Return a column of the sample table, ignoring letter case and spaces in its name."""
-        found = [name] if name in self.samples else [c for c in self.samples if plain(c) == plain(name)]
+        found = (
+            [name] if name in self.samples else [c for c in self.samples if canonical_name(c) == canonical_name(name)]
+        )
         if len(found) != 1:
             present = first_few(self.samples.columns, 60) or "none; give it a sample table"
             raise ValueError(f"{self.name} has no single column {name!r}. Its columns are: {present}.")
@@ -136,7 +138,7 @@ class Cohort:
             logged = logs.log_cpm(values, sizes, sizes.mean() if mean_library_size is None else mean_library_size)
         else:
             logged = logs.log2_of_line(values, slope=1, offset=1)
-        return replace(self, expression=like(logged, self.expression), scale="log", scale_stated=True)
+        return replace(self, expression=with_names_of(logged, self.expression), scale="log", scale_stated=True)
 
 
 def _patient_ids(column: pd.Series) -> pd.Series:

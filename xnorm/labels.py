@@ -18,7 +18,7 @@ PLACEHOLDER = re.compile(
 )
 
 
-def plain(name: Hashable) -> str:
+def canonical_name(name: Hashable) -> str:
     """Reduce a column name or label to what matters when comparing: no case, spaces or underscores."""
     text = unicodedata.normalize("NFKC", str(name)).casefold()
     return "".join(text.replace("_", " ").split())
@@ -39,7 +39,7 @@ def is_placeholder(value: object) -> bool:
     """
     if not isinstance(value, str):
         return False
-    bare = plain(value).lstrip("'").strip("[]()")
+    bare = canonical_name(value).lstrip("'").strip("[]()")
     return PLACEHOLDER.fullmatch(bare) is not None
 
 
@@ -70,8 +70,8 @@ def respell(labels: pd.Series, spellings: Iterable[Hashable]) -> pd.Series:
     """Write each label as the first of ``spellings`` that differs from it only in case or spaces."""
     preferred: dict[str, Hashable] = {}
     for spelling in spellings:
-        preferred.setdefault(plain(spelling), spelling)
-    replacements = {label: preferred.get(plain(label), label) for label in labels.dropna().unique()}
+        preferred.setdefault(canonical_name(spelling), spelling)
+    replacements = {label: preferred.get(canonical_name(label), label) for label in labels.dropna().unique()}
     return as_text(labels.map(replacements))
 
 

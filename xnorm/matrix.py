@@ -98,7 +98,7 @@ def _parse_numbers(X: Matrix, values: np.ndarray) -> np.ndarray:
         ) from None
 
 
-def like(values: np.ndarray, X: Matrix) -> Matrix:
+def with_names_of(values: np.ndarray, X: Matrix) -> Matrix:
     """Give ``values`` the row and column names of ``X``, if it has any."""
     values = values if values.flags.writeable else values.copy(order="K")
     if isinstance(X, pd.DataFrame):

@@ -11,7 +11,7 @@ from xnorm.cohort import Cohort
 from xnorm.io.joining import join_samples, share_named
 from xnorm.io.named import load
 from xnorm.io.tables import read_table
-from xnorm.labels import plain
+from xnorm.labels import canonical_name
 from xnorm.patients import resolve_patients
 
 ROW = "row of the table"
@@ -38,7 +38,7 @@ class SharedTable:
     @property
     def names_patients(self) -> bool:
         """Whether it has a ``patient_id`` column, whose ids then mean the same in every cohort that it serves."""
-        return plain("patient_id") in map(plain, self.table.columns)
+        return canonical_name("patient_id") in map(canonical_name, self.table.columns)
 
     def load(self, source: str, label: str | None, **options: Any) -> Cohort:
         """Load a further cohort, with this table if it names the cohort's samples and they have no labels yet."""

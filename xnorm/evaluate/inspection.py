@@ -12,7 +12,7 @@ import pandas as pd
 from xnorm.cohort import Cohort
 from xnorm.confounding import CONFOUNDED, confounding_note, cramers_v
 from xnorm.genes import common_genes
-from xnorm.labels import plain
+from xnorm.labels import canonical_name
 from xnorm.matrix import first_few
 from xnorm.patients import AmbiguousIdsError, resolve_patients
 from xnorm.specimens import COPY_CORRELATION, best_two, fingerprints, mutual_matches
@@ -127,7 +127,7 @@ def _label_columns(cohort: Cohort, label: str | None) -> dict[str, pd.Series]:
         return {label: cohort.labels(label)} if cohort.has_column(label) else {}
     columns = {}
     for name, column in cohort.samples.items():
-        if BATCH_COLUMN.search(plain(name)) or column.nunique() > len(cohort) / 2 + MAX_CLASSES:
+        if BATCH_COLUMN.search(canonical_name(name)) or column.nunique() > len(cohort) / 2 + MAX_CLASSES:
             continue
         labels = cohort.labels(name)
         if 1 < labels.nunique() <= min(MAX_CLASSES, len(cohort) / 2):
@@ -204,11 +204,13 @@ def _confounding(cohorts: list[Cohort], labels: list[dict[str, pd.Series]]) -> l
         for cohort, columns in zip(cohorts, labels)
         for name, y in columns.items()
         for batch in cohort.samples
-        if BATCH_COLUMN.search(plain(batch)) and batch != name and 1 < cohort.labels(batch).nunique() <= len(cohort) / 2
+        if BATCH_COLUMN.search(canonical_name(batch))
+        and batch != name
+        and 1 < cohort.labels(batch).nunique() <= len(cohort) / 2
     ]
     for name in labels[0] if len(cohorts) > 1 else ():
         if all(cohort.has_column(name) for cohort in cohorts):
-            y = pd.concat([cohort.labels(name).map(plain, na_action="ignore") for cohort in cohorts])
+            y = pd.concat([cohort.labels(name).map(canonical_name, na_action="ignore") for cohort in cohorts])
             rows.append(
                 ("all cohorts", name, "cohort", cramers_v(y, np.repeat(range(len(cohorts)), list(map(len, cohorts)))))
             )

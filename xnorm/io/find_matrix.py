@@ -22,7 +22,7 @@ from xnorm.io.numbers import GAPS, decimal_mark, parse_numbers
 from xnorm.io.sheet import Sheet, without_empty
 from xnorm.io.size import check_size
 from xnorm.io.tables import typed
-from xnorm.labels import plain
+from xnorm.labels import canonical_name
 from xnorm.matrix import first_few
 
 SINGLE_PRECISION_ABOVE = 250_000_000  # values; float32 then halves the memory
@@ -76,10 +76,10 @@ def find_matrix(
     sheet = without_empty(sheet)
     if sheet.table.num_rows == 0:
         raise ValueError("It has a header but no rows of values.")
-    names = [plain(title) for title in sheet.header]
+    names = [canonical_name(title) for title in sheet.header]
     for first, default in SINGLE_SAMPLE:
         if names[0] == first and default in names:
-            column = _pick(sheet, [plain(values or default)], "values")
+            column = _pick(sheet, [canonical_name(values or default)], "values")
             kept = [0, 1] if names[1] == "genename" else [0]
             one = Sheet([*sheet.header[: len(kept)], name], sheet.table.select([*kept, column]))
             return wide_matrix(one, "rows", None, decimal, [len(kept)])
@@ -89,7 +89,7 @@ def find_matrix(
 
 
 def _pick(sheet: Sheet, wanted: list[str] | tuple[str, ...], what: str) -> int:
-    names = [plain(title) for title in sheet.header]
+    names = [canonical_name(title) for title in sheet.header]
     for name in wanted:
         if name in names:
             return names.index(name)
@@ -139,7 +139,7 @@ def wide_matrix(
     columns: list[int] | None = None,
 ) -> Reading:
     """Read a sheet with ids in one column and values in ``columns``, by default all that hold numbers."""
-    names = [plain(title) for title in sheet.header]
+    names = [canonical_name(title) for title in sheet.header]
     n_counters = _count_row_number_columns(sheet, names)
     key = _id_place(sheet, names, n_counters, samples)
     ids = sheet.text(key)
@@ -156,7 +156,7 @@ def wide_matrix(
     if genes_in == "columns":
         if len(names) - numeric.sum() > max(numeric.sum(), 5) and gene_likeness(sheet.header) < 0.1:
             raise ValueError("It looks like a sample table, not a matrix. Pass it as samples (--samples).")
-        known = set(map(plain, () if samples is None else samples.columns))
+        known = set(map(canonical_name, () if samples is None else samples.columns))
         numeric &= [not (ABOUT_SAMPLES.fullmatch(names[i]) or names[i] in known) for i in columns]
     if not numeric.all():
         columns, values, text = np.array(columns)[numeric].tolist(), values[numeric], text[numeric]
@@ -226,7 +226,7 @@ def _id_place_beside_row_numbers(sheet: Sheet, names: list[str], first: int, sam
         n_words = sum(not NUMBER.fullmatch(cell) for cell in filled)
         if 2 * n_words > len(filled):
             return first
-        in_sample_table = samples is not None and names[first] in map(plain, samples.columns)
+        in_sample_table = samples is not None and names[first] in map(canonical_name, samples.columns)
         if in_sample_table and len(set(cells)) == len(cells) and all(map(str.isdigit, cells)):
             return first
     return named[0] if named else 0
@@ -268,7 +268,7 @@ def _orientation_from_samples(
 def _long(sheet: Sheet, values: str | None, decimal: str | None) -> Reading:
     sample, gene = _pick(sheet, LONG_SAMPLES, "samples"), _pick(sheet, LONG_GENES, "genes")
     rest = [i for i in range(len(sheet.header)) if i not in (sample, gene)]
-    column = rest[0] if len(rest) == 1 else _pick(sheet, [plain(values)] if values else LONG_VALUES, "values")
+    column = rest[0] if len(rest) == 1 else _pick(sheet, [canonical_name(values)] if values else LONG_VALUES, "values")
     numbers, text = _numbers(sheet, [column], decimal)
     (rows, samples), (places, genes) = (_codes(sheet, i) for i in (sample, gene))
     if text.any():

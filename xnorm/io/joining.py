@@ -18,7 +18,7 @@ from xnorm.io.identifiers import (
     is_patient_of,
     match_samples,
 )
-from xnorm.labels import as_text, is_placeholder, plain
+from xnorm.labels import as_text, canonical_name, is_placeholder
 from xnorm.matrix import first_few, refuse_repeats
 
 INDEX_HEADER = "row label"  # the header given to a DataFrame's unnamed index of text
@@ -79,7 +79,9 @@ class Candidate:
             return self.is_first
         # Numbers under a header such as batch_id repeat, and name a few samples by chance.
         is_code = _are_numbers(self.cells) and not _nearly_distinct(self.cells)
-        return self.names_most or not is_code or is_id_header(plain(self.header)) or self.kind == Kind.PATIENT_ID
+        return (
+            self.names_most or not is_code or is_id_header(canonical_name(self.header)) or self.kind == Kind.PATIENT_ID
+        )
 
 
 def index_as_column(table: pd.DataFrame) -> pd.DataFrame:
@@ -152,7 +154,7 @@ def _candidates(table: pd.DataFrame, ids: Sequence[str]) -> list[Candidate]:
     is_first = True
     for position, (name, column) in enumerate(table.items()):
         cells = _id_text(column, ids)
-        kind = _kind(plain(name), cells)
+        kind = _kind(canonical_name(name), cells)
         if kind != Kind.OTHER or _nearly_distinct(cells) or (is_first and not _are_numbers(cells)):
             rows = matcher.find_in(cells.tolist())
             repeated = (rows >= 0) & np.isin(rows, np.flatnonzero(cells.duplicated(keep=False)))
@@ -305,7 +307,7 @@ def _other_columns(table: pd.DataFrame, chosen: Candidate) -> pd.DataFrame:
     """Drop the id column and unnamed columns. A patient_id stays, since it also ties samples to patients."""
     positions = []
     for position, name in enumerate(table.columns):
-        if name != "" and (position != chosen.position or plain(name) == "patientid"):
+        if name != "" and (position != chosen.position or canonical_name(name) == "patientid"):
             positions.append(position)
     rest = table.iloc[:, positions]
     if not rest.columns.is_unique:

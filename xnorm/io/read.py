@@ -14,7 +14,7 @@ from xnorm.io.find_matrix import Reading, find_matrix
 from xnorm.io.identifiers import restore_barcodes, tidy_genes
 from xnorm.io.joining import index_as_column, join_samples
 from xnorm.io.sheet import EXCEL, SAMPLE_SHEETS, naming, open_sheet, sheet_names, text_lines
-from xnorm.labels import plain
+from xnorm.labels import canonical_name
 from xnorm.matrix import first_few, refuse_repeats
 
 ENDINGS = r"(?i)(\.(gz|tgz|tar|zip|csv|tsv|txt|tab|gct|parquet|h5ad|xls[xm]?|ods))+$"
@@ -115,7 +115,7 @@ def _with_columns(table: pd.DataFrame, extra: pd.DataFrame, notes: list[str]) ->
     added = join_samples(table.index, extra, notes)
     is_from_file = "delimiter" in extra.attrs  # and so all text, whereas a user's DataFrame has its types
     added = tables.typed(added) if is_from_file else tables.with_missing_values(added)
-    own = [name for name in table if plain(name) not in map(plain, added.columns)]
+    own = [name for name in table if canonical_name(name) not in map(canonical_name, added.columns)]
     return pd.concat([table[own].set_axis(added.index), added], axis=1)
 
 

@@ -18,7 +18,7 @@ import pyarrow.csv
 from xnorm.io.identifiers import is_id_header
 from xnorm.io.numbers import GAPS, decimal_mark, parse_numbers
 from xnorm.io.size import TooLargeError, check_size, open_bytes
-from xnorm.labels import plain
+from xnorm.labels import canonical_name
 from xnorm.matrix import first_few
 
 PREVIEW_ROWS = 30
@@ -141,7 +141,7 @@ def _text(path: Path, numbers: bool, decimal: str | None, skipped: int) -> Sheet
             decimals = any(re.fullmatch(r"-?\d*\.(\d\d?|\d{4,})|-?0\.\d+", cell) for cell in body[0])
             if mark == "," or delimiter != ";" or decimals:  # otherwise 1.234 needs a look at every cell
                 # Ids stay text, so that 007 keeps its zeros.
-                floats = [i for i in range(1, width) if not text[i] and not is_id_header(plain(header[i]))]
+                floats = [i for i in range(1, width) if not text[i] and not is_id_header(canonical_name(header[i]))]
                 return Sheet(header, read(floats, mark), delimiter)
         except TooLargeError:
             raise

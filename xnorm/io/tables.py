@@ -10,7 +10,7 @@ import pyarrow as pa
 from xnorm.io.identifiers import without_version
 from xnorm.io.numbers import decimal_mark, parse_numbers
 from xnorm.io.sheet import EXCEL, clean, naming, open_sheet, text_lines, without_empty
-from xnorm.labels import as_text, is_placeholder, plain, respell
+from xnorm.labels import as_text, canonical_name, is_placeholder, respell
 from xnorm.matrix import first_few
 
 ID_COLUMN = re.compile(r"(?i)(^|[\W_]|sample|patient)id$|barcode")
@@ -33,10 +33,10 @@ def read_table(path: str | Path, columns: Sequence[str] | None = None) -> pd.Dat
     """
     with naming(Path(path)):
         sheet = without_empty(open_sheet(Path(path)))
-        names = [plain(name) for name in sheet.header]
-        if absent := [name for name in columns or () if plain(name) not in names]:
+        names = [canonical_name(name) for name in sheet.header]
+        if absent := [name for name in columns or () if canonical_name(name) not in names]:
             raise ValueError(f"It lacks the column(s) {first_few(absent)}. It has {first_few(sheet.header, 30)}.")
-        places = range(len(names)) if columns is None else [names.index(plain(name)) for name in columns]
+        places = range(len(names)) if columns is None else [names.index(canonical_name(name)) for name in columns]
         table = pd.DataFrame({i: sheet.text(i) for i in places}, dtype=str).set_axis(columns or sheet.header, axis=1)
         table.attrs["delimiter"] = sheet.delimiter
         return table[(table != "").any(axis=1)].reset_index(drop=True)
@@ -94,7 +94,7 @@ def read_gene_map(path: str | Path) -> pd.Series:
     The ids are in the first column that does not hold the symbols. Ids that name no gene or several are left out.
     """
     table = read_table(path)
-    names = [plain(name) for name in table.columns]
+    names = [canonical_name(name) for name in table.columns]
     symbols = next((names.index(name) for name in SYMBOL_COLUMNS if name in names), 1 if len(names) == 2 else None)
     if symbols is None:
         raise ValueError(f"{Path(path).name} needs two columns, or one named 'symbol'. It has {first_few(table, 20)}.")
@@ -112,7 +112,7 @@ def read_gene_list(path: str | Path) -> list[str]:
             with text_lines(Path(path)) as lines:
                 rows = [re.split(r"[\s,;]+", line.replace('"', "")) for line in lines if not line.startswith("#")]
         rows = [cells for row in rows if (cells := [clean(cell) for cell in row if clean(cell)])]
-        if rows and re.fullmatch(LIST_HEADER, plain("".join(rows[0]))):
+        if rows and re.fullmatch(LIST_HEADER, canonical_name("".join(rows[0]))):
             rows = rows[1:]
         if len(rows) > 1 and any(all(row[:-1] == [str(i)] for i, row in enumerate(rows, first)) for first in (0, 1)):
             rows = [row[1:] for row in rows]  # without the row numbers of R or pandas

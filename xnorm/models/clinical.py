@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from xnorm.labels import as_text, is_placeholder, plain
+from xnorm.labels import as_text, canonical_name, is_placeholder
 
 ROMAN = {"0": 0, "I": 1, "II": 2, "III": 3, "IV": 4, "1": 1, "2": 2, "3": 3, "4": 4}
 UNASSESSED = re.compile(r"x|\[.*\]")  # stage X, and TCGA's remarks in brackets
@@ -27,7 +27,7 @@ def stage_number(stage: Any) -> float:
     >>> [stage_number(s) for s in ("STAGE IIA", "Stage IIa", "II", 2, "I/II (NOS)", "Stage X")]
     [2.0, 2.0, 2.0, 2.0, 1.5, nan]
     """
-    text = "" if pd.isna(stage) else re.sub(r"stage|\(nos\)|\.0$", "", plain(stage))
+    text = "" if pd.isna(stage) else re.sub(r"stage|\(nos\)|\.0$", "", canonical_name(stage))
     if _is_unknown(text):
         return np.nan
     parts = [re.fullmatch(r"(IV|I{1,3}|[0-4])([ABCS]\d?|IS)?", part) for part in re.split("[/-]", text.upper())]
@@ -69,22 +69,22 @@ class ClinicalEncoder(TransformerMixin, BaseEstimator):
         return (self._numbers(self._read(table)).fillna(self.fill_) - self.mean_) / self.sd_
 
     def _read(self, table: pd.DataFrame) -> pd.DataFrame:
-        present, read = {plain(name): name for name in table}, {}
+        present, read = {canonical_name(name): name for name in table}, {}
         for name in self.columns:
-            if plain(name) not in present:
+            if canonical_name(name) not in present:
                 raise ValueError(f"The sample table has no column {name!r}. It has: {', '.join(map(str, table))}.")
-            column = table[present[plain(name)]]
-            text = as_text(column.astype(object).map(plain, na_action="ignore"))
+            column = table[present[canonical_name(name)]]
+            text = as_text(column.astype(object).map(canonical_name, na_action="ignore"))
             text = text.mask(text.map(_is_unknown).astype(bool))
             numbers = pd.to_numeric(text, errors="coerce")
-            if plain(name) == "stage":
+            if canonical_name(name) == "stage":
                 read[name] = column.astype(object).map(stage_number).astype(float)
             elif numbers.notna().any() and (odd := text[numbers.isna()].dropna()).size:
                 raise ValueError(f"Column {name!r} holds numbers, but sample {odd.index[0]!r} has {odd.iloc[0]!r}.")
             elif numbers.notna().any() or text.isna().all():
-                read[name] = np.log1p(numbers.astype(float)) if plain(name) == "tmb" else numbers.astype(float)
+                read[name] = np.log1p(numbers.astype(float)) if canonical_name(name) == "tmb" else numbers.astype(float)
             else:
-                read[name] = text.replace({"f": "female", "m": "male"}) if plain(name) == "sex" else text
+                read[name] = text.replace({"f": "female", "m": "male"}) if canonical_name(name) == "sex" else text
         return pd.DataFrame(read, index=table.index)
 
     def _numbers(self, read: pd.DataFrame) -> pd.DataFrame:

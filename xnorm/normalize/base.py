@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from xnorm.expression import Expression, ExpressionLike
 from xnorm.genes import match_features
-from xnorm.matrix import Matrix, first_few, gene_names, like, sample_names
+from xnorm.matrix import Matrix, first_few, gene_names, sample_names, with_names_of
 from xnorm.scale import landmarks
 
 MIN_COHORT = 3
@@ -86,7 +86,7 @@ class Normalizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def fit_transform(self, X: ExpressionLike, y: Any = None) -> Matrix:
         """Learn from the training data and return them normalized."""
         training = self._start(X)
-        return like(self._fit_normalize(training), training.matrix)
+        return with_names_of(self._fit_normalize(training), training.matrix)
 
     def transform(self, X: ExpressionLike) -> Matrix:
         """Normalize new data, and return the training genes in the training order."""
@@ -96,7 +96,7 @@ class Normalizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         if self.frozen_ is not None and self.calibration_landmarks_ is not None:
             name = f"{type(self).__name__}, once frozen,"
             new.require_units(self.calibration_scale_, self.calibration_landmarks_, name, "calibration")
-        return like(self._normalize(new), new.matrix)
+        return with_names_of(self._normalize(new), new.matrix)
 
     def adapt(self, X: ExpressionLike) -> Self:
         """Freeze a cohort method on unlabelled calibration samples from the new platform.

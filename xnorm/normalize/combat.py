@@ -8,7 +8,7 @@ import pandas as pd
 from xnorm._kernels.moments import Moments, moments, rescale
 from xnorm._kernels.threads import in_blocks
 from xnorm.expression import Expression, ExpressionLike
-from xnorm.matrix import Matrix, first_few, gene_names, like
+from xnorm.matrix import Matrix, first_few, gene_names, with_names_of
 from xnorm.normalize.base import warn_genes
 from xnorm.normalize.design import add_product, batch_codes, covariate_columns, least_squares
 from xnorm.normalize.genewise import MomentMatcher
@@ -79,12 +79,12 @@ def combat(
     warn_genes(gene_names(X)[~varies], "are constant within a batch and were passed through")
     slope, offset = _correction(found, varies, np.bincount(codes), base, mean_only, parametric)
     if not kept.size:
-        return like(rescale(values, slope, offset, codes), X)
+        return with_names_of(rescale(values, slope, offset, codes), X)
     del work
     # The covariates' part is kept at full size, so it gets back what the slope takes from it.
     out = rescale(values, slope, offset, codes)
     by_batch = (membership[:, :, None] * kept[:, None, :]).reshape(len(values), -1)
-    return like(add_product(out, by_batch, ((1 - slope)[:, None] * effects).reshape(-1, len(varies))), X)
+    return with_names_of(add_product(out, by_batch, ((1 - slope)[:, None] * effects).reshape(-1, len(varies))), X)
 
 
 class ComBat(MomentMatcher):

@@ -10,7 +10,7 @@ from sklearn.base import clone
 
 from xnorm._kernels.moments import moments, rescale, same_cohort
 from xnorm.expression import Expression, ExpressionLike
-from xnorm.matrix import Matrix, like
+from xnorm.matrix import Matrix, with_names_of
 from xnorm.normalize.base import Normalizer
 from xnorm.normalize.steps import adapt_steps, apply_steps, fit_steps
 
@@ -83,7 +83,7 @@ class Pooled(Normalizer):
             options = {"scale": scale} if "scale" in inspect.signature(self.method).parameters else {}
             result = self.method(together, np.repeat(np.arange(len(sizes)), sizes), **options)
         parts = np.split(np.asarray(result), np.cumsum(sizes)[:-1])
-        return [like(part, X) for part, X in zip(parts, matrices)]
+        return [with_names_of(part, X) for part, X in zip(parts, matrices)]
 
     def _fit(self, values: np.ndarray) -> None:
         self.training_ = values.copy()

@@ -8,7 +8,7 @@ import pandas as pd
 from xnorm._kernels.moments import Moments, moments, rescale
 from xnorm.expression import Expression, ExpressionLike
 from xnorm.labels import without_placeholders
-from xnorm.matrix import Matrix, first_few, like, per_sample
+from xnorm.matrix import Matrix, first_few, per_sample, with_names_of
 from xnorm.normalize.base import Normalizer
 from xnorm.normalize.design import batch_codes, covariate_columns, least_squares
 from xnorm.normalize.genewise import MomentMatcher
@@ -50,7 +50,7 @@ def remove_batch_effect(X: ExpressionLike, batch: Any, covariates: Any = None, s
     kept = covariate_columns(covariates, X, batches, np.hstack([ones, contrasts]))
     effects = least_squares(np.hstack([ones, kept, contrasts]), values)[1 + kept.shape[1] :]
     _, first, cells = np.unique(np.column_stack(coded), axis=0, return_index=True, return_inverse=True)
-    return like(_subtract(values, contrasts[first] @ effects, cells.ravel()), X)
+    return with_names_of(_subtract(values, contrasts[first] @ effects, cells.ravel()), X)
 
 
 def ruv(X: ExpressionLike, batch: Any, status: Any, scale: str | None = None) -> Matrix:
@@ -91,7 +91,9 @@ def ruv(X: ExpressionLike, batch: Any, status: Any, scale: str | None = None) ->
     signs = (classes[:, None] == np.arange(len(found) - 1)) * 1.0 - (classes == len(found) - 1)[:, None]
     datasets = np.eye(len(names))[codes]
     wanted = covariate_columns(signs, X, pd.DataFrame({"batch": names[codes]}), datasets)
-    return like(_subtract(values, least_squares(np.hstack([datasets, wanted]), values)[: len(names)], codes), X)
+    return with_names_of(
+        _subtract(values, least_squares(np.hstack([datasets, wanted]), values)[: len(names)], codes), X
+    )
 
 
 def _subtract(values: np.ndarray, shifts: np.ndarray, codes: np.ndarray) -> np.ndarray:
