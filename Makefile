@@ -7,7 +7,7 @@ PYTEST := -q -n 2 --dist loadscope --nbval-current-env
 XGBOOST := xgboost==3.2.0
 TESTS ?= notebooks tests xnorm
 
-.PHONY: reports test test-newest test-oldest lint lab notebooks bench constraints
+.PHONY: reports test test-newest test-oldest lint docs lab notebooks bench constraints
 
 reports: $(READY)  ## Run every notebook on the bundled data and print the index's path
 	$(BIN)/xnorm report $(ARGS)
@@ -25,6 +25,9 @@ lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+docs: $(READY)  ## Write docs/api.md from the docstrings
+	$(BIN)/python docs/build_api.py
 
 lab: $(READY)
 	$(BIN)/jupyter lab notebooks

@@ -1,6 +1,7 @@
 """The manual's examples run, and its table of methods and its links are right."""
 
 import re
+import runpy
 import shlex
 from pathlib import Path
 
@@ -21,6 +22,17 @@ def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
     for command in re.findall(r"(?m)^xnorm (.*)", "\n".join(re.findall(r"(?s)```sh\n(.*?)```", text))):
         build_parser().parse_args(shlex.split(command, comments=True))
     assert [link for link in re.findall(r"\]\((?!http)([^)#]+)", text) if not (page.parent / link).exists()] == []
+
+
+API = runpy.run_path(ROOT / "docs/build_api.py")
+
+
+def test_the_api_reference_is_current():
+    assert API["render_page"]() == API["PAGE"].read_text(encoding="utf-8"), "run make docs"
+
+
+def test_every_public_name_has_a_worked_example():
+    assert [name for name, item in API["public_objects"]().items() if ">>>" not in item.__doc__] == []
 
 
 def test_the_table_of_methods_matches_the_code():

@@ -1,5 +1,6 @@
 from . import plot
-from .cohort import Cohort, align
+from .alignment import align
+from .cohort import Cohort
 from .evaluate.best_of_many import audit_selection, best_on_test, best_on_training, corrected_best
 from .evaluate.claims import Estimate, intervals
 from .evaluate.cohort_effect import audit_cohort_effect

@@ -1,18 +1,21 @@
-"""A cohort of samples, and the cleaning that lines up several cohorts."""
+"""A cohort: expression values, their scale, and a table that describes the samples."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Self, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from xnorm.genes import common_genes
-from xnorm.labels import as_labels, as_text, canonical_name, respell, without_placeholders
-from xnorm.matrix import as_values, first_few, per_sample, refuse_repeats, with_names_of
+from xnorm.labels import as_labels, as_text, canonical_name, without_placeholders
+from xnorm.matrix import Matrix, as_values, first_few, per_sample, refuse_repeats, with_names_of
 from xnorm.scale import LINEAR_SCALES, check_scale, scale_of_values
 
+Selection: TypeAlias = pd.Index | pd.Series | np.ndarray | Sequence  # names, or a mask of True and False
+
+# The part of a TCGA or GTEx sample barcode that names the donor. R writes dots for the dashes.
 PATIENT_BARCODE = r"^(TCGA[-.]\w\w[-.]\w{4}|GTEX[-.]\w{4,5})(?:[-.]|$)"
 
 
@@ -37,6 +40,16 @@ class Cohort:
         The files that the reader opened.
     scale_stated : bool
         Whether the scale was given. A stated scale is never second-guessed.
+
+    Examples
+    --------
+    >>> counts = pd.DataFrame({"ESR1": [900, 12, 640], "PGR": [310, 0, 75]}, index=["a", "b", "c"])
+    >>> clinical = pd.DataFrame({"ER": ["pos", "neg", "Unknown"]}, index=["a", "b", "c"])
+    >>> cohort = Cohort(counts, clinical, name="pilot")
+    >>> cohort
+    <Cohort pilot: 3 samples x 2 genes, counts>
+    >>> cohort.subset(cohort.labels("er").notna()).logged()
+    <Cohort pilot: 2 samples x 2 genes, log>
     """
 
     expression: pd.DataFrame
@@ -51,18 +64,23 @@ class Cohort:
         X = pd.DataFrame(self.expression)
         refuse_repeats(X.index, "sample", "Give each sample its own id.")
         values = as_values(X)
-        is_derived = self.scale_stated is not None  # made by a reader, `subset` or the like, not from a caller's table
+
+        # Editing a cohort must never change the caller's table. A reader or `subset` has no such table.
+        from_caller = self.scale_stated is None
         if not values.flags.writeable:  # a view of X, which pandas 3 copies as soon as either side is edited
             self.expression = X.copy(deep=False)
-        elif not is_derived and np.may_share_memory(values, X.iloc[:, 0].to_numpy()):  # pandas 2 would not
+        elif from_caller and np.may_share_memory(values, X.iloc[:, 0].to_numpy()):  # pandas 2 would not
             self.expression = X.copy()
         else:
             self.expression = with_names_of(values, X)
-        table = pd.DataFrame(index=X.index) if self.samples is None else self.samples
-        self.samples = per_sample(table, X, "The sample table")
-        if not is_derived:
+
+        if self.samples is None:
+            self.samples = pd.DataFrame(index=X.index)
+        self.samples = per_sample(self.samples, X, "The sample table")
+
+        if from_caller:
             self.scale_stated = bool(self.scale)
-        self.scale = check_scale(self.scale) if self.scale else scale_of_values(values)
+        self.scale = check_scale(self.scale or scale_of_values(values))
 
     def __len__(self) -> int:
         return len(self.expression)
@@ -90,13 +108,13 @@ class Cohort:
 
     def column(self, name: str) -> pd.Series:
         """Return a column of the sample table, ignoring letter case and spaces in its name."""
-        found = (
-            [name] if name in self.samples else [c for c in self.samples if canonical_name(c) == canonical_name(name)]
-        )
-        if len(found) != 1:
+        matching = [name]
+        if name not in self.samples:
+            matching = [column for column in self.samples if canonical_name(column) == canonical_name(name)]
+        if len(matching) != 1:
             present = first_few(self.samples.columns, 60) or "none; give it a sample table"
             raise ValueError(f"{self.name} has no single column {name!r}. Its columns are: {present}.")
-        return self.samples[found[0]]
+        return self.samples[matching[0]]
 
     def labels(self, name: str) -> pd.Series:
         """Return a column as text labels, with NaN where unknown.
@@ -106,12 +124,16 @@ class Cohort:
         """
         return as_labels(self.column(name))
 
-    def subset(self, samples: Any = None, genes: Any = None) -> Self:
+    def subset(self, samples: Selection | None = None, genes: Selection | None = None) -> Self:
         """Keep some samples and genes, each given as names or as a mask."""
-        X = self.expression if samples is None else self.expression.loc[samples]
-        return replace(self, expression=X if genes is None else X.loc[:, genes])
+        X = self.expression
+        if samples is not None:
+            X = X.loc[samples]
+        if genes is not None:
+            X = X.loc[:, genes]
+        return replace(self, expression=X)
 
-    def assign(self, **columns: Any) -> Self:
+    def assign(self, **columns: object) -> Self:
         """Add or replace columns of the sample table."""
         return replace(self, samples=self.samples.assign(**columns))
 
@@ -135,7 +157,9 @@ class Cohort:
         if self.scale == "counts":
             sizes = logs.library_sizes(values)
             logs.refuse_empty_libraries(self.expression, sizes)
-            logged = logs.log_cpm(values, sizes, sizes.mean() if mean_library_size is None else mean_library_size)
+            if mean_library_size is None:
+                mean_library_size = sizes.mean()
+            logged = logs.log_cpm(values, sizes, mean_library_size)
         else:
             logged = logs.log2_of_line(values, slope=1, offset=1)
         return replace(self, expression=with_names_of(logged, self.expression), scale="log", scale_stated=True)
@@ -158,45 +182,9 @@ def shared_genes(cohorts: Sequence[Cohort]) -> pd.Index:
     return genes
 
 
-def align(cohorts: Sequence[Cohort], label: str | None = None) -> tuple[list[Cohort], pd.DataFrame]:
-    """Clean cohorts for modelling: keep labelled samples, and shared genes that have no gaps.
-
-    Parameters
-    ----------
-    cohorts : list of Cohort
-    label : str, optional
-        The label column. Without one, all samples are kept.
-
-    Returns
-    -------
-    cohorts : list of Cohort
-        All with the same genes in the same order.
-    counts : DataFrame
-        What each step removed from each cohort.
-    """
-    kept = list(cohorts)
-    if label is not None:
-        for cohort in cohorts:
-            if cohort.labels(label).isna().all():
-                raise ValueError(f"No sample of {cohort.name} has a value in {label!r}.")
-        kept = [cohort.subset(cohort.labels(label).notna()) for cohort in cohorts]
-        spellings = kept[0].labels(label).unique()
-        kept = [cohort.assign(**{label: respell(cohort.labels(label), spellings)}) for cohort in kept]
-    shared = shared_genes(kept)
-    gaps = np.any([cohort.expression.isna().any()[shared] for cohort in kept], axis=0)
-    if gaps.all():
-        raise ValueError(f"All {len(shared):,} shared genes have gaps. Remove the emptiest samples, or impute.")
-    counts = pd.DataFrame(
-        {
-            "samples read": len(before),
-            "without a label": len(before) - len(after),
-            "samples kept": len(after),
-            "genes read": before.expression.shape[1],
-            "not shared": before.expression.shape[1] - len(shared),
-            "with gaps": gaps.sum(),
-            "genes kept": (~gaps).sum(),
-            "scale": before.scale,
-        }
-        for before, after in zip(cohorts, kept)
-    ).set_axis(pd.Index([cohort.name for cohort in cohorts], name="cohort"))
-    return [cohort.subset(genes=shared[~gaps]) for cohort in kept], counts
+def as_cohorts(datasets: Sequence[Cohort | Matrix]) -> list[Cohort]:
+    """Make a Cohort of each bare matrix, named by its place in the list."""
+    cohorts = []
+    for number, dataset in enumerate(datasets, start=1):
+        cohorts.append(dataset if isinstance(dataset, Cohort) else Cohort(dataset, name=f"cohort {number}"))
+    return cohorts

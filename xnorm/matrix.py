@@ -16,7 +16,9 @@ def first_few(names: Iterable[Any], limit: int = 5) -> str:
     """List the first names, for a message."""
     names = list(names)
     shown = ", ".join(repr(str(name)) for name in names[:limit])
-    return shown + (f" and {len(names) - limit:,} more" if len(names) > limit else "")
+    if len(names) > limit:
+        return f"{shown} and {len(names) - limit:,} more"
+    return shown
 
 
 def gene_names(X: Matrix) -> pd.Index:
@@ -46,7 +48,7 @@ def refuse_repeats(names: pd.Index, what: str, remedy: str) -> None:
 def as_values(X: Matrix) -> np.ndarray:
     """Return a matrix's numbers as floats, copying only if they need converting.
 
-    float32 stays float32 and gaps are NaN. Text, infinities and repeated genes are refused.
+    float32 stays float32 and missing values are NaN. Text, infinities and repeated genes are refused.
     """
     if isinstance(X, pd.DataFrame):
         refuse_repeats(X.columns, "gene", "Keep one column per gene.")
@@ -61,14 +63,20 @@ def as_values(X: Matrix) -> np.ndarray:
         values = _parse_numbers(X, values)
     if values.dtype != np.float32:
         values = values.astype(np.float64, copy=False)
+    _refuse_infinities(X, values)
+    return values
+
+
+def _refuse_infinities(X: Matrix, values: np.ndarray) -> None:
     with np.errstate(invalid="ignore", over="ignore"):
-        suspect = not np.isfinite(values.sum())
-    if suspect and (infinite := np.isinf(values)).any():
+        if np.isfinite(values.sum()):  # much quicker than looking at each value
+            return
+    infinite = np.isinf(values)
+    if infinite.any():
         raise ValueError(
             f"{infinite.sum():,} value(s) are infinite: {first_cell(X, infinite)}. "
             "If this is the log of zero, add a pseudocount before taking logs."
         )
-    return values
 
 
 def complete_values(X: Matrix) -> np.ndarray:
@@ -86,6 +94,7 @@ def refuse_missing_values(X: Matrix, values: np.ndarray) -> None:
 
 
 def _parse_numbers(X: Matrix, values: np.ndarray) -> np.ndarray:
+    """Convert a matrix of text or objects, naming the first cell that holds no number."""
     values = np.where(pd.isna(values), np.nan, values.astype(object))
     try:
         return values.astype(np.float64)
@@ -94,19 +103,20 @@ def _parse_numbers(X: Matrix, values: np.ndarray) -> np.ndarray:
         text = pd.isna(numbers) & pd.notna(values)
         raise ValueError(
             f"{text.sum():,} value(s) are not numbers: {first_cell(X, text)}. "
-            "Remove annotation columns, and write gaps as NaN."
+            "Remove annotation columns, and write missing values as NaN."
         ) from None
 
 
 def with_names_of(values: np.ndarray, X: Matrix) -> Matrix:
     """Give ``values`` the row and column names of ``X``, if it has any."""
-    values = values if values.flags.writeable else values.copy(order="K")
+    if not values.flags.writeable:  # a view of the caller's data
+        values = values.copy(order="K")
     if isinstance(X, pd.DataFrame):
         return pd.DataFrame(values, index=X.index, columns=X.columns, copy=False)
     return values
 
 
-def per_sample(table: Any, X: Matrix, what: str) -> pd.DataFrame:
+def per_sample(table: PerSample | pd.DataFrame, X: Matrix, what: str) -> pd.DataFrame:
     """Line up labels, batches or covariates with the rows of ``X``.
 
     Named rows match by name. Lists and arrays match by position, and so do default-numbered rows
@@ -150,7 +160,7 @@ def _in_order(table: pd.DataFrame, samples: pd.Index, what: str) -> pd.DataFrame
     raise ValueError(f"{what} must name each sample once. It repeats: {first_few(repeated)}.")
 
 
-def one_per_sample(values: Any, X: Matrix, what: str) -> pd.Series:
+def one_per_sample(values: PerSample | pd.DataFrame, X: Matrix, what: str) -> pd.Series:
     """Line up one column with the rows of ``X``, as `per_sample` does."""
     table = per_sample(values, X, what)
     if table.shape[1] != 1:
@@ -158,7 +168,7 @@ def one_per_sample(values: Any, X: Matrix, what: str) -> pd.Series:
     return table.iloc[:, 0]
 
 
-def group_codes(groups: Any, X: Matrix, what: str) -> tuple[np.ndarray, pd.Index]:
+def group_codes(groups: PerSample | pd.DataFrame, X: Matrix, what: str) -> tuple[np.ndarray, pd.Index]:
     """Return each sample's group as 0, 1, 2..., and the groups' sorted names. Every sample needs a group."""
     column = without_placeholders(one_per_sample(groups, X, what))
     codes, names = pd.factorize(column, sort=True)
@@ -169,7 +179,7 @@ def group_codes(groups: Any, X: Matrix, what: str) -> tuple[np.ndarray, pd.Index
     return codes, names
 
 
-def labelled_rows(X: Matrix, y: Any) -> tuple[np.ndarray, np.ndarray]:
+def labelled_rows(X: Matrix, y: PerSample) -> tuple[np.ndarray, np.ndarray]:
     """Mark the samples that have a label, and return their classes as 0, 1, 2... A placeholder is no label."""
     labels = one_per_sample(y, X, "label")
     if not pd.api.types.is_numeric_dtype(labels):

@@ -79,9 +79,8 @@ class Candidate:
             return self.is_first
         # Numbers under a header such as batch_id repeat, and name a few samples by chance.
         is_code = _are_numbers(self.cells) and not _nearly_distinct(self.cells)
-        return (
-            self.names_most or not is_code or is_id_header(canonical_name(self.header)) or self.kind == Kind.PATIENT_ID
-        )
+        named_as_id = is_id_header(canonical_name(self.header)) or self.kind == Kind.PATIENT_ID
+        return self.names_most or not is_code or named_as_id
 
 
 def index_as_column(table: pd.DataFrame) -> pd.DataFrame:

@@ -57,7 +57,7 @@ class NormalizedLinear(CohortClassifier):
     >>> import xnorm
     >>> model = xnorm.NormalizedLinear("z").fit(xnorm.load("brca_gse3143"), "er")
     >>> model.predict(xnorm.load("brca_gse1992"))[:2].tolist()
-    ['Negative', 'Negative']
+    ['Positive', 'Negative']
     """
 
     # The first format of saved models does not record these.

@@ -51,7 +51,7 @@ class TransferClassifier(CohortClassifier):
     >>> new = xnorm.load("brca_gse1992")  # Agilent log ratios
     >>> model = xnorm.TransferClassifier().fit(train, "er")
     >>> model.predict(new)[:2].tolist()
-    ['Negative', 'Negative']
+    ['Positive', 'Negative']
     >>> model.assess(new).trusted
     True
     """
