@@ -19,7 +19,8 @@ COMBAT = {
 
 
 def load(name):
-    X, meta = reference(f"{name}_X"), reference(f"{name.removesuffix('nan')}_meta")
+    X = reference(f"{name}_X")
+    meta = reference(f"{name.removesuffix('nan')}_meta")
     meta["kept"] = meta.cancer if name == "bladder" else meta.y
     return X, meta, X[meta.split == "train"], X[meta.split == "test"]
 
@@ -27,7 +28,8 @@ def load(name):
 @pytest.mark.parametrize("name", INPUTS)
 @pytest.mark.parametrize("package", ["qn", "qn_limma"])
 def test_quantile_normalization(name, package):
-    X, expected = load(name)[0], reference(f"{name}_{package}")
+    X = load(name)[0]
+    expected = reference(f"{name}_{package}")
     assert_close(xnorm.QuantileNormalizer().fit_transform(X), expected)
     assert_close(xnorm.QuantileNormalizer().fit(X).transform(X), expected)
 
@@ -69,9 +71,10 @@ def test_tdm_linear():
 @pytest.mark.parametrize("method", ["shrinkage", "truncation"])
 def test_nonparanormal(name, method):
     X = load(name)[0]
-    found, complete = xnorm.Nonparanormal(method=method).fit_transform(X), X.notna().all()
+    found = xnorm.Nonparanormal(method=method).fit_transform(X)
+    complete = X.notna().all()
     assert_close(found.loc[:, complete], reference(f"{name}_npn_{method}").loc[:, complete])
-    assert found.isna().equals(X.isna())  # huge turns gaps into numbers
+    assert found.isna().equals(X.isna())  # huge turns missing values into numbers
 
 
 @pytest.mark.parametrize("name", INPUTS)
@@ -95,18 +98,19 @@ def test_combat(name, variant):
 
 
 @pytest.mark.parametrize("variant", COMBAT)
-def test_combat_with_gaps_differs_only_by_the_variance_formula(variant, monkeypatch):
-    """Given sva's n - 1 for data with gaps, the rest of the calculation agrees."""
+def test_combat_with_missing_values_differs_only_by_the_variance_formula(variant, monkeypatch):
+    """Given sva's n - 1 for data with missing values, the rest of the calculation agrees."""
     X, meta, _, _ = load("awkwardnan")
     assert run_combat(X, meta, variant).isna().equals(X.isna())
-    monkeypatch.setattr("xnorm.normalize.combat._pooled_variance", lambda squares, n: squares / (n - 1))
+    monkeypatch.setattr("xnorm.normalize.empirical_bayes._pooled_variance", lambda squares, n: squares / (n - 1))
     assert_close(run_combat(X, meta, variant), reference(f"awkwardnan_{variant}"))
 
 
 @pytest.mark.parametrize("options", [{}, {"mean_only": True}, {"parametric": False}])
 def test_combat_on_a_new_batch_is_reference_batch_combat(options):
     X, meta, _, _ = load("bladder")
-    train, new = X[meta.batch == 2], X[meta.batch == 5]
+    train = X[meta.batch == 2]
+    new = X[meta.batch == 5]
     model = xnorm.ComBat(**options).fit(train)
     joint = xnorm.combat(pd.concat([train, new]), meta.batch, reference=2, **options)
     assert_close(model.transform(new), joint.loc[new.index])

@@ -7,9 +7,10 @@ from helpers import assert_close, cohort, frame
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import rankdata
+from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
-from sklearn.pipeline import Pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import xnorm
@@ -55,11 +56,11 @@ def for_counts(name):
     return method.set_params(scale="log") if name.startswith(("combat", "limma", "ruv")) else method
 
 
-def data(seed=0, gaps=False):
+def data(seed=0, missing=False):
     """Counts with ties."""
     rng = np.random.default_rng(seed)
     train, new = (frame(rng.poisson(rng.gamma(2, 20, 30), (n, 30)) + 1.0) for n in (12, 9))
-    return (train, new.mask(rng.random(new.shape) < 0.05)) if gaps else (train, new)
+    return (train, new.mask(rng.random(new.shape) < 0.05)) if missing else (train, new)
 
 
 def apply(name, train, new):
@@ -68,9 +69,9 @@ def apply(name, train, new):
 
 @every_method
 @settings(max_examples=5, derandomize=True, deadline=None, database=None)
-@given(seed=st.integers(0, 1000), gaps=st.booleans())
-def test_reordering_only_reorders(name, seed, gaps):
-    train, new = data(seed, gaps)
+@given(seed=st.integers(0, 1000), missing=st.booleans())
+def test_reordering_only_reorders(name, seed, missing):
+    train, new = data(seed, missing)
     expected = apply(name, train, new)
     assert expected.isna().equals(new.isna())
     mixed = [
@@ -81,7 +82,7 @@ def test_reordering_only_reorders(name, seed, gaps):
 
 @every_method
 def test_a_sample_gets_the_same_values_alone_once_adapted(name):
-    train, new = data(gaps=True)
+    train, new = data(missing=True)
     method = for_counts(name).fit(train)
     together = method.transform(new)
     if method.needs == "cohort":
@@ -108,6 +109,29 @@ def test_works_under_grid_search(name):
     steps = [("normalize", for_counts(name)), ("scale", xnorm.MinMax()), ("model", LogisticRegression())]
     search = GridSearchCV(Pipeline(steps), {"model__C": [0.1, 1]}, cv=3, error_score="raise")
     assert search.fit((2**known.expression).round(), known.labels("y")).best_score_ > 0.85
+
+
+@pytest.mark.parametrize("method", [*map(for_counts, METHODS), *WRAPPERS], ids=[*METHODS, "separately", "pooled"])
+@pytest.mark.parametrize("in_pipeline", [False, True])
+@pytest.mark.parametrize("output", ["default", "pandas"])
+def test_a_cohort_gives_the_same_result_as_its_matrix(method, in_pipeline, output):
+    train, new = data(missing=True)
+    new = new.iloc[:, ::-1]
+    y = np.arange(len(train)) % 2
+
+    def results(as_input):
+        normalizer = clone(method)
+        model = make_pipeline(normalizer, xnorm.Ranks()) if in_pipeline else normalizer
+        model.set_output(transform=output)
+        normalized_training = model.fit_transform(as_input(train), y)
+        normalized_new = model.fit(as_input(train), y).transform(as_input(new))
+        normalizer.adapt(as_input(new))
+        return normalized_training, normalized_new, model.transform(as_input(new))
+
+    for from_cohort, from_matrix, X in zip(results(xnorm.Cohort), results(pd.DataFrame), [train, new, new]):
+        pd.testing.assert_frame_equal(from_cohort, from_matrix, rtol=0, atol=1e-9)
+        assert from_cohort.index.equals(X.index)
+        assert from_cohort.columns.tolist() == train.columns.tolist()
 
 
 @every_method
@@ -155,9 +179,9 @@ HARD_LINES = {
     "one ulp apart, with an outlier": lambda rng, n: np.append(1 + rng.permutation(n - 1) * 2.0**-52, 1e9),
     "the whole range of floats": lambda rng, n: rng.uniform(-1, 1, n) * 1.7e308,
     "subnormal": lambda rng, n: rng.integers(0, 50, n) * 5e-324,
-    "gaps": lambda rng, n: np.where(rng.random(n) < 0.3, np.nan, rng.normal(size=n).round(1)),
+    "missing values": lambda rng, n: np.where(rng.random(n) < 0.3, np.nan, rng.normal(size=n).round(1)),
     "constant": lambda rng, n: np.full(n, 0.1),
-    "only gaps": lambda rng, n: np.full(n, np.nan),
+    "only missing values": lambda rng, n: np.full(n, np.nan),
 }
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import assert_close, cohort, frame
+from sklearn.pipeline import make_pipeline
 
 import xnorm
 from xnorm.normalize.base import GeneWarning, expecting_constant_genes
@@ -18,6 +19,54 @@ CORRECTIONS = [xnorm.combat, xnorm.remove_batch_effect]
 @pytest.fixture
 def X():
     return cohort().expression.copy()
+
+
+@pytest.fixture
+def annotated():
+    return cohort().assign(batch=BATCH, plate=np.arange(60) // 4 % 3, age=np.arange(60) * 7 % 41)
+
+
+@pytest.mark.parametrize("correct", CORRECTIONS)
+@pytest.mark.parametrize("covariates", ["y", "age", ["y", "age"]])
+def test_batches_and_covariates_may_be_column_names(correct, covariates, annotated):
+    expected = correct(annotated.expression, BATCH, annotated.samples[covariates])
+    pd.testing.assert_frame_equal(correct(annotated, "batch", covariates), expected, rtol=0, atol=1e-9)
+    with pytest.raises(ValueError, match="no single column 'site'"):
+        correct(annotated, "site")
+    with pytest.raises(ValueError, match="can only name a column of a Cohort"):
+        correct(annotated.expression, "batch")
+
+
+def test_limma_takes_several_column_names(annotated):
+    expected = xnorm.remove_batch_effect(annotated.expression, annotated.samples[["batch", "plate"]])
+    assert_close(xnorm.remove_batch_effect(annotated, ["batch", "plate"]), expected)
+
+
+@pytest.mark.parametrize("reference", [2, "2"])
+def test_the_reference_may_be_a_number_in_a_named_column(reference, annotated):
+    expected = xnorm.combat(annotated.expression, annotated.samples.plate, reference=2)
+    assert_close(xnorm.combat(annotated, "plate", reference=reference), expected)
+
+
+def test_ruv_takes_column_names(annotated):
+    expected = xnorm.ruv(annotated.expression, BATCH, annotated.samples.y)
+    assert_close(xnorm.ruv(annotated, "batch", "y"), expected)
+    assert_close(xnorm.RUV().fit_transform(annotated, "y", batch="batch"), expected)
+    assert_close(make_pipeline(xnorm.RUV()).fit_transform(annotated, "y", ruv__batch="batch"), expected)
+
+
+@pytest.mark.parametrize(
+    "method", [xnorm.QuantileNormalizer, xnorm.ReferenceQuantileNormalizer, xnorm.ControlGeneNormalizer]
+)
+@pytest.mark.parametrize("container", [set, frozenset, tuple, np.array, pd.Index, pd.Series])
+def test_reference_genes_may_be_in_any_container(method, container, X):
+    genes = ["g7", "g2", "g30", "g2"]
+    expected = method(reference_genes=genes).fit_transform(X)
+    assert_close(method(reference_genes=container(genes)).fit_transform(X), expected)
+    with pytest.raises(ValueError, match="lack reference genes: 'ACTB'"):
+        method(reference_genes=container([*genes, "ACTB"])).fit(X)
+    with pytest.raises(ValueError, match="none were given"):
+        method(reference_genes=container([])).fit(X)
 
 
 @pytest.mark.parametrize("correct", CORRECTIONS)
@@ -102,6 +151,33 @@ def test_pooling_equals_normalizing_the_joined_data(X):
     assert_close(pd.concat([train, new]), xnorm.combat(X, BATCH))
 
 
+def test_pooled_batches_may_span_datasets_and_leave_samples_out(X):
+    batch = pd.Series(np.tile(["p", "q"], 30), X.index).mask(np.arange(60) >= 35)
+    datasets = [X.iloc[:20], X.iloc[20:40], X.iloc[40:]]
+    pooled = pd.concat(xnorm.Pooled(xnorm.combat).pool(datasets, [batch, batch.iloc[20:40].tolist(), batch]))
+    assert_close(pooled.iloc[:35], xnorm.combat(X.iloc[:35], batch))
+    assert pooled.iloc[35:].equals(X.iloc[35:])
+    assert X.equals(cohort().expression)
+
+
+def test_pooled_batches_may_be_a_column_that_cohorts_spell_differently(X):
+    first = xnorm.Cohort(X.iloc[:30]).assign(site=["north", "south"] * 15)
+    second = xnorm.Cohort(X.iloc[30:]).assign(site=["North", "South"] * 15)
+    pooled = xnorm.Pooled(xnorm.remove_batch_effect).pool([first, second], "site")
+    assert_close(pd.concat(pooled), xnorm.remove_batch_effect(X, np.arange(60) % 2))
+
+
+def test_pooling_refuses_what_does_not_fit(X):
+    with pytest.raises(ValueError, match="lack 1 training gene"):
+        xnorm.Pooled(xnorm.combat).pool([X, X.iloc[:, 1:]])
+    with pytest.raises(ValueError, match="each of the 2 datasets, but has 1"):
+        xnorm.Pooled(xnorm.combat).pool([X, X], [BATCH])
+    with pytest.raises(ValueError, match="No sample has a batch"):
+        xnorm.Pooled(xnorm.combat).pool([X], [["Unknown"] * 60])
+    with pytest.raises(ValueError, match="Ranks takes no batches"):
+        xnorm.Pooled(xnorm.Ranks()).pool([X], [BATCH])
+
+
 def test_separately_gives_each_dataset_its_own_target(X):
     found = xnorm.Separately(xnorm.QuantileNormalizer()).fit(X).transform(X + 100)
     assert_close(found, xnorm.QuantileNormalizer().fit_transform(X) + 100)
@@ -118,7 +194,8 @@ def test_gene_sets():
 
 
 def test_cohorts_and_results_can_be_edited_without_touching_their_source(X):
-    before, made = X.copy(), xnorm.Cohort(X)
+    before = X.copy()
+    made = xnorm.Cohort(X)
     for result in (made.expression, xnorm.Separately(xnorm.Ranks()).fit_transform(X)):
         result.iloc[0, 0] = -1
     assert X.equals(before)
@@ -128,7 +205,8 @@ def test_cohorts_and_results_can_be_edited_without_touching_their_source(X):
 
 def test_expecting_constant_genes_silences_only_its_own_thread(X):
     X["g0"] = 1.5
-    inside, checked = threading.Event(), threading.Event()
+    inside = threading.Event()
+    checked = threading.Event()
 
     def quiet_loop():
         with expecting_constant_genes():

@@ -102,7 +102,8 @@ def test_a_frozen_normalizer_refuses_samples_in_other_units():
     ],
 )
 def test_a_stated_scale_reaches_the_sweeps_normalizers(log, before_split):
-    train, test = small_linear(), small_linear("b", 1)
+    train = small_linear()
+    test = small_linear("b", 1)
     options = {"label": "y", "classifiers": {"nb": GaussianNB()}, "deg": [3], "repeats": 1, "n_jobs": 1}
     options["selectors"] = {"ranks": xnorm.kruskal}  # which logs do not change
     found = xnorm.sweep(train, test, normalizers={"log": log}, normalize_before_split=before_split, **options)

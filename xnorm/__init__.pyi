@@ -24,7 +24,7 @@ from .models.weka.catalog import classifier_families
 from .models.weka.voting import VotingEnsemble
 from .normalize.catalog import method_table
 from .normalize.combat import ComBat, combat
-from .normalize.counts import CPM, TMM, Log2, LogCPM
+from .normalize.counts import CPM, Log2, LogCPM
 from .normalize.genewise import MeanVarianceMatcher, MinMax, ZScore
 from .normalize.protocols import Pooled, Separately
 from .normalize.quantile import FeatureQuantileNormalizer, QuantileNormalizer
@@ -32,6 +32,7 @@ from .normalize.ranks import Binarizer, Nonparanormal, NormalScores, Ranks
 from .normalize.reference import ControlGeneNormalizer, ReferenceQuantileNormalizer
 from .normalize.regression import RUV, BatchMeanRemover, remove_batch_effect, ruv
 from .normalize.tdm import TDM
+from .normalize.tmm import TMM
 from .select.information import MDLDiscretizer, gain_ratio, info_gain, symmetrical_uncertainty
 from .select.one_rule import one_r
 from .select.relief import relief_f

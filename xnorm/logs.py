@@ -2,22 +2,24 @@
 
 import numpy as np
 
-from xnorm._kernels.threads import in_blocks
+from xnorm._kernels.blockwise import log2_of_line
 from xnorm.matrix import Matrix, first_cell, first_few, sample_names
 
 PER_MILLION = 1e6
-PRIOR_COUNT = 2.0  # edgeR's default
+PRIOR_COUNT = 2.0  # added to each count in a library of average size, to keep zeros finite; edgeR's default
 
 
 def refuse_negative_values(X: Matrix, values: np.ndarray, method: str) -> None:
     """Raise if any value is below zero. ``X`` supplies the names for the message."""
-    if np.fmin.reduce(values, axis=None) < 0:
+    smallest = np.fmin.reduce(values, axis=None)  # fmin skips missing values
+    if smallest < 0:
         raise ValueError(f"Negative values in data passed to {method}: {first_cell(X, values < 0)}.")
 
 
 def library_sizes(values: np.ndarray) -> np.ndarray:
     """Return each sample's total over its observed genes."""
     sizes = values.sum(axis=1, dtype=float)
+    # nansum copies its input, so it gets only the samples that need it.
     incomplete = np.isnan(sizes)
     sizes[incomplete] = np.nansum(values[incomplete], axis=1, dtype=float)
     return sizes
@@ -36,25 +38,8 @@ def log_cpm(
 
     log2(1e6 (x + p) / (L + 2p)),  with  p = prior_count L / mean_size
 
-    x is a count and L its sample's library size.
+    x is one of the samples x genes ``counts``, and L is its sample's entry in ``sizes``.
     """
     prior = prior_count * sizes / mean_size
     per_million = PER_MILLION / (sizes + 2 * prior)
     return log2_of_line(counts, slope=per_million, offset=prior * per_million)
-
-
-def log2_of_line(values: np.ndarray, slope: np.ndarray | float, offset: np.ndarray | float) -> np.ndarray:
-    """Return log2(values * slope + offset), where slope and offset are numbers or one per sample."""
-    logs = np.empty_like(values)
-    slopes = np.broadcast_to(np.reshape(slope, (-1, 1)).astype(logs.dtype), logs.shape)
-    offsets = np.broadcast_to(np.reshape(offset, (-1, 1)).astype(logs.dtype), logs.shape)
-    stored_by_gene = logs.flags.f_contiguous
-
-    def fill(block: slice) -> None:
-        part = np.s_[:, block] if stored_by_gene else np.s_[block]
-        np.multiply(values[part], slopes[part], out=logs[part])
-        np.add(logs[part], offsets[part], out=logs[part])
-        np.log2(logs[part], out=logs[part])
-
-    in_blocks(fill, *(logs.T.shape if stored_by_gene else logs.shape))
-    return logs

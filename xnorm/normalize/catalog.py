@@ -7,13 +7,14 @@ import pandas as pd
 
 from xnorm.normalize.base import Normalizer
 from xnorm.normalize.combat import ComBat
-from xnorm.normalize.counts import CPM, TMM, Log2, LogCPM
+from xnorm.normalize.counts import CPM, Log2, LogCPM
 from xnorm.normalize.genewise import MeanVarianceMatcher, MinMax, ZScore
 from xnorm.normalize.quantile import FeatureQuantileNormalizer, QuantileNormalizer
 from xnorm.normalize.ranks import Binarizer, Nonparanormal, NormalScores, Ranks
 from xnorm.normalize.reference import ControlGeneNormalizer, ReferenceQuantileNormalizer
 from xnorm.normalize.regression import RUV, BatchMeanRemover
 from xnorm.normalize.tdm import TDM
+from xnorm.normalize.tmm import TMM
 
 METHODS: dict[str, Callable[[], Normalizer]] = {
     "log": Log2,
@@ -61,7 +62,15 @@ def method_table() -> pd.DataFrame:
     -------
     DataFrame
         By command-line name: the Python call, what the method needs of new data, and what it does.
+
+    Examples
+    --------
+    >>> method_table().loc["fsqn", ["python", "needs"]].tolist()
+    ['FeatureQuantileNormalizer()', 'cohort']
     """
-    methods = {name: make() for name, make in METHODS.items()}
-    rows = {name: (repr(m), m.needs, str(m.__doc__).splitlines()[0]) for name, m in methods.items()}
-    return pd.DataFrame.from_dict(rows, "index", columns=["python", "needs", "summary"]).rename_axis("method")
+    rows = []
+    for name in METHODS:
+        normalizer = make_normalizer(name)
+        summary = str(normalizer.__doc__).splitlines()[0]
+        rows.append({"method": name, "python": repr(normalizer), "needs": normalizer.needs, "summary": summary})
+    return pd.DataFrame(rows).set_index("method")

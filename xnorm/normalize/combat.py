@@ -1,48 +1,56 @@
-"""ComBat: empirical Bayes batch correction (Johnson, Li and Rabinovic, 2007)."""
+"""ComBat: empirical Bayes batch correction. Its equations are in `xnorm.normalize.empirical_bayes`."""
 
-from typing import Any
+from collections.abc import Hashable
 
 import numpy as np
 import pandas as pd
 
+from xnorm._kernels.blockwise import add_product
+from xnorm._kernels.least_squares import least_squares
 from xnorm._kernels.moments import Moments, moments, rescale
-from xnorm._kernels.threads import in_blocks
 from xnorm.expression import Expression, ExpressionLike
-from xnorm.matrix import Matrix, first_few, gene_names, with_names_of
+from xnorm.labels import as_labels, respell
+from xnorm.matrix import Matrix, PerSample, first_few, with_names_of
 from xnorm.normalize.base import warn_genes
-from xnorm.normalize.design import add_product, batch_codes, covariate_columns, least_squares
+from xnorm.normalize.design import batch_codes, covariate_columns, indicator_columns
+from xnorm.normalize.empirical_bayes import batch_adjustments
 from xnorm.normalize.genewise import MomentMatcher
 
-TOLERANCE = 1e-4  # sva's, so that both stop after the same iteration
+MIN_GENES = 2  # the priors need a variance over genes
 
 
 def combat(
     X: ExpressionLike,
-    batch: Any,
-    covariates: Any = None,
-    reference: Any = None,
+    batch: PerSample | pd.DataFrame | str,
+    covariates: PerSample | pd.DataFrame | str | None = None,
+    reference: Hashable | None = None,
     mean_only: bool = False,
     parametric: bool = True,
     scale: str | None = None,
 ) -> Matrix:
     """Correct batches jointly, as sva's ``ComBat`` does.
 
-    Each gene is standardized to z. Its shift g and variance d in each batch are shrunk toward
-    those of the batch's other genes, and (z - g) / sqrt(d) is put back on the gene's scale.
-    Gaps stay gaps. Genes that are constant within any batch are passed through and listed in
-    a `GeneWarning`.
+    Each gene's values Y are standardized by its mean alpha, covariate effects X beta and
+    residual SD sigma. Their mean and variance in each batch are shrunk toward those of the
+    batch's other genes, to gamma* and delta*^2, and then removed::
+
+        Z  = (Y - alpha - X beta) / sigma
+        Y* = sigma (Z - gamma*) / delta* + alpha + X beta
+
+    Missing values stay missing. Genes that are constant within any batch are passed through
+    and listed in a `GeneWarning`.
 
     Parameters
     ----------
     X : Cohort, DataFrame or array, samples x genes
         Values on a log scale. Counts and linear values are refused.
-    batch : one entry per sample
-    covariates : one entry per sample, or a DataFrame, optional
-        Effects to keep. This is sva's ``mod``.
+    batch : one entry per sample, or the name of a Cohort's column
+    covariates : one entry per sample, a DataFrame, or names of a Cohort's columns, optional
+        Effects to keep. This is sva's ``mod``. Numbers get a slope, and anything else is a factor.
     reference : batch name, optional
         A batch to leave as it is and move the others onto.
     mean_only : bool
-        Correct shifts but not variances.
+        Correct means but not variances.
     parametric : bool
         Use normal and inverse-gamma priors. Otherwise the other genes serve as the prior,
         which takes time in proportion to the square of their number.
@@ -51,40 +59,48 @@ def combat(
 
     Returns
     -------
-    DataFrame or array, like ``X``
+    DataFrame or array, samples x genes
+
+    References
+    ----------
+    Johnson, Li and Rabinovic (2007). Biostatistics 8:118-127.
 
     Examples
     --------
+    Batch b lies 10 above batch a, whose genes have means of 2 and 6.
+
     >>> X = [[1, 5], [2, 7], [3, 6], [11, 15], [13, 16], [12, 17]]
     >>> combat(X, list("aaabbb"), reference="a", mean_only=True)[3:].mean(axis=0)
     array([2., 6.])
     """
     data = Expression(X, scale)
     data.require_logs("ComBat")
-    X = data.matrix
     values = data.values
-    codes, names = batch_codes(batch, X)
-    if reference is not None and reference not in names:
-        raise ValueError(f"The reference {reference!r} is not a batch. The batches are {first_few(names, 20)}.")
-    base = None if reference is None else names.get_loc(reference)
-    membership = np.eye(len(names))[codes]
-    kept = covariate_columns(covariates, X, pd.DataFrame({"batch": names[codes]}), membership)
-    found = moments(values, codes)
-    varies, work = found.squares.min(axis=0) > 0, values
-    if kept.size:
-        effects = least_squares(np.hstack([membership, kept]), values)[len(names) :]
-        work = add_product(values.copy(order="K"), kept, -effects)
-        total, found = found.squares, moments(work, codes)
-        varies &= (found.squares > np.finfo(values.dtype).eps * total).all(axis=0)
-    warn_genes(gene_names(X)[~varies], "are constant within a batch and were passed through")
-    slope, offset = _correction(found, varies, np.bincount(codes), base, mean_only, parametric)
-    if not kept.size:
-        return with_names_of(rescale(values, slope, offset, codes), X)
-    del work
-    # The covariates' part is kept at full size, so it gets back what the slope takes from it.
-    out = rescale(values, slope, offset, codes)
-    by_batch = (membership[:, :, None] * kept[:, None, :]).reshape(len(values), -1)
-    return with_names_of(add_product(out, by_batch, ((1 - slope)[:, None] * effects).reshape(-1, len(varies))), X)
+
+    batches, batch_names = batch_codes(data.labels(batch), data.matrix)
+    reference_number = _reference_number(reference, batch_names)
+    batch_design = indicator_columns(batches)
+    batch_table = pd.DataFrame({"batch": batch_names[batches]})
+    covariate_design = covariate_columns(data.covariates(covariates), data.matrix, batch_table, batch_design)
+    has_covariates = covariate_design.size > 0
+
+    batch_moments = moments(values, batches)
+    varies = batch_moments.squares.min(axis=0) > 0
+    if has_covariates:
+        effects = least_squares(np.hstack([batch_design, covariate_design]), values)
+        beta = effects[len(batch_names) :]
+        # A gene that the covariates explain completely is left with only rounding error.
+        rounding_error = np.finfo(values.dtype).eps * batch_moments.squares
+        batch_moments = _moments_without_covariates(values, batches, covariate_design, beta)
+        varies &= (batch_moments.squares > rounding_error).all(axis=0)
+    warn_genes(data.genes[~varies], "are constant within a batch and were passed through")
+
+    batch_sizes = np.bincount(batches)
+    slopes, offsets = _slopes_and_offsets(batch_moments, varies, batch_sizes, reference_number, mean_only, parametric)
+    corrected = rescale(values, slopes, offsets, batches)
+    if has_covariates:
+        _restore_covariate_effects(corrected, batch_design, covariate_design, beta, slopes)
+    return with_names_of(corrected, data.matrix)
 
 
 class ComBat(MomentMatcher):
@@ -98,6 +114,12 @@ class ComBat(MomentMatcher):
     ----------
     mean_only, parametric, scale
         As in `combat`.
+
+    References
+    ----------
+    Johnson, Li and Rabinovic (2007). Biostatistics 8:118-127.
+
+    Zhang, Jenkins, Manimaran and Johnson (2018). BMC Bioinformatics 19:262.
 
     Examples
     --------
@@ -116,83 +138,80 @@ class ComBat(MomentMatcher):
     def _check(self, data: Expression) -> None:
         data.require_logs("ComBat")
 
-    def _line(self, new: Moments) -> tuple[np.ndarray, np.ndarray]:
-        both = Moments(*(np.vstack(pair) for pair in zip(self.reference_, new)))
-        sizes = both.count.max(axis=1)
-        slope, offset = _correction(both, self._adjustable(new), sizes, 0, self.mean_only, self.parametric)
-        return slope[1], offset[1]
+    def _slope_and_offset(self, new_moments: Moments) -> tuple[np.ndarray, np.ndarray]:
+        # The training data are batch 0, and the new cohort is batch 1.
+        batch_moments = Moments(
+            count=np.vstack([self.reference_.count, new_moments.count]),
+            mean=np.vstack([self.reference_.mean, new_moments.mean]),
+            squares=np.vstack([self.reference_.squares, new_moments.squares]),
+        )
+        slopes, offsets = _slopes_and_offsets(
+            batch_moments,
+            varies=self._varies_in_both(new_moments),
+            batch_sizes=batch_moments.count.max(axis=1),
+            reference=0,
+            mean_only=self.mean_only,
+            parametric=self.parametric,
+        )
+        return slopes[1], offsets[1]
 
 
-def _correction(
-    found: Moments, varies: np.ndarray, sizes: np.ndarray, base: int | None, mean_only: bool, parametric: bool
+def _reference_number(reference: Hashable | None, batch_names: pd.Index) -> int | None:
+    """Return the position of the reference among the batches."""
+    if reference is None:
+        return None
+    if reference in batch_names:
+        return batch_names.get_loc(reference)
+    if not isinstance(reference, str):  # a Cohort's column is read as text, in which batch 2 is "2"
+        label = respell(as_labels(pd.Series([reference])), batch_names).iloc[0]
+        if label in batch_names:
+            return batch_names.get_loc(label)
+    raise ValueError(f"The reference {reference!r} is not a batch. The batches are {first_few(batch_names, 20)}.")
+
+
+def _moments_without_covariates(
+    values: np.ndarray, batches: np.ndarray, covariate_design: np.ndarray, beta: np.ndarray
+) -> Moments:
+    """Return each batch's moments of Y - X beta. That matrix is freed before the result is allocated."""
+    residuals = add_product(values.copy(order="K"), covariate_design, -beta)
+    return moments(residuals, batches)
+
+
+def _slopes_and_offsets(
+    batch_moments: Moments,
+    varies: np.ndarray,
+    batch_sizes: np.ndarray,
+    reference: int | None,
+    mean_only: bool,
+    parametric: bool,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the slope and offset that correct each gene in each batch."""
-    slope, offset = np.ones_like(found.mean), np.zeros_like(found.mean)
-    if len(sizes) == 1:
-        return slope, offset
-    if varies.sum() < 2:
+    """Return `batch_adjustments` for the genes that vary, and a slope of 1 and an offset of 0 for the rest."""
+    slopes = np.ones_like(batch_moments.mean)
+    offsets = np.zeros_like(batch_moments.mean)
+    if len(batch_sizes) == 1:
+        return slopes, offsets
+    if varies.sum() < MIN_GENES:
         raise ValueError(
             f"ComBat pools information over genes, but only {varies.sum()} feature(s) vary within every batch."
         )
-    count, mean, squares = (array[:, varies] for array in found)
-    if base is None:
-        centre, variance = (
-            sizes @ mean / sizes.sum(),
-            _pooled_variance(squares.sum(axis=0), count.sum(axis=0)),
-        )
-    else:
-        centre, variance = mean[base], _pooled_variance(squares[base], count[base])
-    sd = np.sqrt(variance)
-    shrink = _parametric if parametric else _nonparametric
-    for b in range(len(sizes)):
-        if b != base:
-            shift, spread = shrink(count[b], (mean[b] - centre) / sd, squares[b] / variance, mean_only)
-            factor = 1 / np.sqrt(spread)
-            slope[b, varies], offset[b, varies] = factor, centre - factor * (centre + shift * sd)
-    return slope, offset
+    varying_moments = Moments(*(array[:, varies] for array in batch_moments))
+    slopes[:, varies], offsets[:, varies] = batch_adjustments(
+        varying_moments, batch_sizes, reference, mean_only, parametric
+    )
+    return slopes, offsets
 
 
-def _pooled_variance(squares: np.ndarray, n: np.ndarray) -> np.ndarray:
-    """Divide by n. sva switches to n - 1 for every gene once any value is missing; this does not."""
-    return squares / n
+def _restore_covariate_effects(
+    corrected: np.ndarray, batch_design: np.ndarray, covariate_design: np.ndarray, beta: np.ndarray, slopes: np.ndarray
+) -> None:
+    """Give the covariates' effects back their full size, in place.
 
+    Y* = slope (Y - X beta) + offset + X beta = (slope Y + offset) + (1 - slope) X beta
 
-def _parametric(n: np.ndarray, shift: np.ndarray, squares: np.ndarray, mean_only: bool) -> tuple[Any, Any]:
-    """Shrink one batch's standardized shifts and variances toward their priors."""
-    typical, scatter = shift.mean(), shift.var(ddof=1)
-    if mean_only:
-        return (scatter * shift + typical) / (scatter + 1), 1.0
-    spread = squares / (n - 1)
-    m, v = spread.mean(), spread.var(ddof=1)
-    g, d = shift, spread
-    for _ in range(1000):
-        new_g = (scatter * n * shift + d * typical) / (scatter * n + d)
-        # The inverse-gamma posterior mean, multiplied through by v so that v = 0 is allowed.
-        new_d = (v * ((squares + n * (shift - new_g) ** 2) / 2 + m) + m**3) / (v * (n / 2 + 1) + m**2)
-        settled = (abs(new_d - d) <= TOLERANCE * d) & ((g <= 0) | (abs(new_g - g) <= TOLERANCE * g))
-        g, d = new_g, new_d
-        if settled.all():
-            break
-    return g, d
-
-
-def _nonparametric(n: np.ndarray, shift: np.ndarray, squares: np.ndarray, mean_only: bool) -> tuple[Any, Any]:
-    """Average the other genes' shifts and variances, weighted by how well each explains this gene."""
-    spread = np.ones_like(shift) if mean_only else squares / (n - 1)
-    # The log-likelihood of gene i under gene j's estimates is own[i] @ other[:, j].
-    own = np.column_stack([squares + n * shift**2, n * shift, n])
-    other = np.vstack([-0.5 / spread, shift / spread, -0.5 * (shift**2 / spread + np.log(spread))])
-    estimates = np.column_stack([shift, spread, np.ones_like(shift)])
-    sums = np.empty_like(estimates)
-
-    def work(part: slice) -> None:
-        for start in range(part.start, part.stop, 4):
-            genes = np.arange(start, min(start + 4, part.stop))
-            weight = own[genes] @ other
-            weight[np.arange(len(genes)), genes] = -np.inf
-            weight -= weight.max(axis=1, keepdims=True)
-            np.maximum(weight, -600, out=weight)  # exp is very slow where it underflows
-            sums[genes] = np.exp(weight, out=weight) @ estimates
-
-    in_blocks(work, len(shift), len(shift))
-    return sums[:, 0] / sums[:, 2], sums[:, 1] / sums[:, 2]
+    ``corrected`` holds the first bracket. The slope differs by batch, so the second term is
+    one matrix product with a column for each pair of batch and covariate.
+    """
+    n_samples, n_genes = corrected.shape
+    pair_design = batch_design[:, :, None] * covariate_design[:, None, :]  # samples x batches x covariates
+    pair_effects = (1 - slopes)[:, None, :] * beta  # batches x covariates x genes
+    add_product(corrected, pair_design.reshape(n_samples, -1), pair_effects.reshape(-1, n_genes))

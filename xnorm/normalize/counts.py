@@ -1,12 +1,10 @@
 """Logs and library-size normalization, for counts and other linear values."""
 
-from typing import Any
-
 import numpy as np
+from sklearn.utils import Tags
 
 from xnorm import logs
-from xnorm._kernels import ranking
-from xnorm._kernels.threads import in_blocks
+from xnorm._kernels.blockwise import log2_of_line
 from xnorm.expression import Expression
 from xnorm.matrix import first_cell, first_few
 from xnorm.normalize.base import Normalizer
@@ -22,15 +20,18 @@ class LinearNormalizer(Normalizer):
     def _check(self, data: Expression) -> None:
         name = type(self).__name__
         if not data.is_linear:
-            negative = data.values < 0
-            example = first_cell(data.matrix, negative if negative.any() else ~np.isnan(data.values))
+            # A negative value is the plainest evidence. Failing that, show the first value.
+            evidence = data.values < 0
+            if not evidence.any():
+                evidence = ~np.isnan(data.values)
+            example = first_cell(data.matrix, evidence)
             raise ScaleError(
                 f"{name} needs counts or linear values, but these are already logged or z-scored ({data.scale}): "
                 f"{example}. Skip this step, or pass scale='linear' (--scale linear) if that is wrong."
             )
         logs.refuse_negative_values(data.matrix, data.values, name)
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.positive_only = True
         return tags
@@ -76,10 +77,10 @@ class Log2(LinearNormalizer):
         if not self._skips(data):
             super()._check(data)
 
-    def _normalize(self, new: Expression) -> np.ndarray:
-        if self._skips(new):
-            return new.values.copy(order="K")
-        return logs.log2_of_line(new.values, slope=1, offset=self.pseudocount)
+    def _normalize(self, new_data: Expression) -> np.ndarray:
+        if self._skips(new_data):
+            return new_data.values.copy(order="K")
+        return log2_of_line(new_data.values, slope=1, offset=self.pseudocount)
 
 
 class CPM(LinearNormalizer):
@@ -105,13 +106,15 @@ class CPM(LinearNormalizer):
         logs.refuse_empty_libraries(data.matrix, logs.library_sizes(data.values))
 
     def _library_sizes(self, values: np.ndarray) -> np.ndarray:
+        """Sum over the training genes. A sample that passed `_check` may have counts only in other genes."""
         sizes = logs.library_sizes(values)
         if not sizes.all():
             raise ValueError(f"Sample number(s) {first_few(np.flatnonzero(sizes == 0))} count no training gene.")
         return sizes
 
     def _apply(self, values: np.ndarray) -> np.ndarray:
-        return values * (logs.PER_MILLION / self._library_sizes(values)).astype(values.dtype)[:, None]
+        per_million = logs.PER_MILLION / self._library_sizes(values)
+        return values * per_million.astype(values.dtype)[:, None]
 
 
 class LogCPM(CPM):
@@ -127,13 +130,19 @@ class LogCPM(CPM):
     scale : str, optional
         The data's scale, if `infer_scale` would get it wrong.
 
+    References
+    ----------
+    Robinson, McCarthy and Smyth (2010). Bioinformatics 26:139-140.
+
     Examples
     --------
+    The library holds about a million counts, so this is nearly log2(x + 2).
+
     >>> LogCPM().fit_transform([[0, 14, 999_982]]).round(2)
     array([[ 1.  ,  4.  , 19.93]])
     """
 
-    def __init__(self, prior_count: float = 2.0, scale: str | None = None) -> None:
+    def __init__(self, prior_count: float = logs.PRIOR_COUNT, scale: str | None = None) -> None:
         self.prior_count = prior_count
         self.scale = scale
 
@@ -151,71 +160,3 @@ class LogCPM(CPM):
 
     def _apply(self, values: np.ndarray) -> np.ndarray:
         return self._log_cpm(values, self._library_sizes(values))
-
-
-class TMM(LogCPM):
-    """Log-CPM on library sizes corrected by the trimmed mean of M-values, as in edgeR.
-
-    A sample's factor is the precision-weighted mean of its log ratios to one reference
-    training sample, after trimming 30% of the ratios and 5% of the abundances at each end.
-    The training factors multiply to 1.
-
-    Parameters
-    ----------
-    prior_count : float
-        The count added in a library of average size.
-    scale : str, optional
-        The data's scale, if `infer_scale` would get it wrong.
-
-    Attributes
-    ----------
-    factors_ : array
-        The training samples' normalization factors.
-
-    Examples
-    --------
-    >>> TMM().fit([[10, 20, 30, 40], [10, 20, 30, 340]]).factors_.round(2)
-    array([2. , 0.5])
-    """
-
-    def _fit(self, values: np.ndarray) -> None:
-        sizes = self._library_sizes(values)
-        ordered, observed = ranking.sort_lines(values[:, np.fmax.reduce(values, axis=0) > 0])
-        upper = np.array([np.interp(0.75 * (k - 1), np.arange(k), row[:k]) for row, k in zip(ordered, observed)])
-        upper /= sizes
-        if np.median(upper) > 0:
-            chosen = np.argmin(abs(upper - upper.mean()))
-        else:
-            chosen = np.argmax(np.nansum(np.sqrt(values), axis=1))
-        self.reference_ = values[chosen].astype(float)
-        factors = self._factors(values, sizes)
-        self.typical_factor_ = np.exp(np.log(factors).mean())
-        self.factors_ = factors / self.typical_factor_
-        self.mean_size_ = np.mean(sizes * self.factors_)
-
-    def _factors(self, values: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-        def work(part: slice) -> np.ndarray:
-            counts, size, total = values[part].astype(float), sizes[part, None], np.nansum(self.reference_)
-            own = np.where((counts > 0) & (self.reference_ > 0), counts / size, np.nan)
-            other = np.where(self.reference_ > 0, self.reference_ / total, np.nan)
-            ratio, abundance = np.log2(own / other), (np.log2(own) + np.log2(other)) / 2
-            variance = (1 - own) / (own * size) + (1 - other) / (other * total)
-            kept = _untrimmed(ratio, 0.3) & _untrimmed(abundance, 0.05) & (variance > 0)
-            weight = np.divide(1, variance, out=np.zeros_like(variance), where=kept)
-            return 2 ** (np.nansum(ratio * weight, axis=1) / np.maximum(weight.sum(axis=1), 1e-300))
-
-        return np.concatenate(in_blocks(work, *values.shape))
-
-    def _fit_normalize(self, training: Expression) -> np.ndarray:
-        self._fit(training.values)
-        return self._log_cpm(training.values, self._library_sizes(training.values) * self.factors_)
-
-    def _apply(self, values: np.ndarray) -> np.ndarray:
-        sizes = self._library_sizes(values)
-        return self._log_cpm(values, sizes * self._factors(values, sizes) / self.typical_factor_)
-
-
-def _untrimmed(lines: np.ndarray, share: float) -> np.ndarray:
-    ranks, observed = ranking.mean_ranks(lines)
-    cut = np.floor(observed * share)[:, None]
-    return (ranks >= cut) & (ranks <= observed[:, None] - 1 - cut)

@@ -4,7 +4,7 @@ import numpy as np
 
 from xnorm._kernels.moments import Moments, moments, rescale, same_cohort
 from xnorm.expression import Expression
-from xnorm.normalize.base import AxisNormalizer, Normalizer, warn_genes
+from xnorm.normalize.base import AxisNormalizer, Needs, Normalizer, Within, warn_genes
 from xnorm.scale import landmarks
 
 
@@ -26,7 +26,7 @@ class ZScore(AxisNormalizer):
     array([-1.,  0.,  1.])
     """
 
-    def __init__(self, within: str = "gene") -> None:
+    def __init__(self, within: Within = "gene") -> None:
         self.within = within
 
     def output_scale(self, scale: str) -> str:
@@ -37,12 +37,22 @@ class ZScore(AxisNormalizer):
         return moments(values)
 
     def _apply(self, values: np.ndarray) -> np.ndarray:
-        columns = self._lines(values).T
-        found = self._statistics(columns)
-        if self.within == "gene":
-            warn_genes(self.genes_[(found.count[0] > 0) & (found.sd[0] == 0)], "are constant and only centred")
-        slope = 1 / np.where(found.sd > 0, found.sd, 1)
-        return self._lines(rescale(columns, slope, -found.mean * slope).T)
+        if self.within == "sample":
+            return _standardize_columns(values.T, moments(values.T)).T
+        gene_moments = self._statistics(values)
+        is_constant = (gene_moments.count[0] > 0) & (gene_moments.sd[0] == 0)
+        warn_genes(self.genes_[is_constant], "are constant and only centred")
+        return _standardize_columns(values, gene_moments)
+
+
+def _standardize_columns(values: np.ndarray, column_moments: Moments) -> np.ndarray:
+    return _subtract_and_divide(values, column_moments.mean, column_moments.sd)
+
+
+def _subtract_and_divide(values: np.ndarray, origin: np.ndarray, unit: np.ndarray) -> np.ndarray:
+    """Return (values - origin) / unit for each column. A column whose unit is 0 is only shifted."""
+    slope = 1 / np.where(unit > 0, unit, 1)
+    return rescale(values, slope, -origin * slope)
 
 
 class MinMax(Normalizer):
@@ -55,6 +65,11 @@ class MinMax(Normalizer):
     ----------
     scale : str, optional
         The scale of training and new data, if `infer_scale` would get it wrong.
+
+    Attributes
+    ----------
+    low_, range_ : array, one entry per gene
+        The training min, and max - min.
 
     Examples
     --------
@@ -72,31 +87,38 @@ class MinMax(Normalizer):
         """Return ``log``, since effects add up on values from 0 to 1 as they do on logs."""
         return "log"
 
-    def _check_new(self, new: Expression) -> None:
+    def _check_new(self, new_data: Expression) -> None:
         if self.landmarks_ is not None:
-            new.require_units(self.scale_, self.landmarks_, "MinMax")
+            new_data.require_units(self.scale_, self.landmarks_, "MinMax")
 
     def _fit(self, values: np.ndarray) -> None:
         self.landmarks_ = landmarks(values)
+        # fmin and fmax skip missing values, and unlike nanmin do not warn of a gene that has no others.
         self.low_ = np.fmin.reduce(values, axis=0).astype(float)
         self.range_ = np.fmax.reduce(values, axis=0) - self.low_
         warn_genes(self.genes_[self.range_ == 0], "are constant in the training data and only shifted")
-        warn_genes(self.genes_[np.isnan(self.low_)], "have no training values and come back as gaps")
+        warn_genes(self.genes_[np.isnan(self.low_)], "have no training values and come back as missing values")
 
     def _apply(self, values: np.ndarray) -> np.ndarray:
-        slope = 1 / np.where(self.range_ > 0, self.range_, 1)
-        return rescale(values, slope, -self.low_ * slope)
+        return _subtract_and_divide(values, self.low_, self.range_)
 
 
 class MomentMatcher(Normalizer):
     """Base class of the methods that move a new cohort onto the training data gene by gene.
 
-    ``_line(new)`` turns the new cohort's moments into each gene's slope and offset. The
-    training data themselves come back unchanged.
+    A value x becomes slope * x + offset, and a subclass gives both in ``_slope_and_offset``.
+    The training data themselves come back unchanged.
+
+    Attributes
+    ----------
+    reference_ : Moments
+        Each gene's count, mean and sum of squares in the training data, as 1 x genes arrays.
     """
 
+    passes_training_through = True
+
     @property
-    def needs(self) -> str:
+    def needs(self) -> Needs:
         """A whole cohort, to estimate its shift from."""
         return "cohort"
 
@@ -104,30 +126,29 @@ class MomentMatcher(Normalizer):
         """Return the scale of the training data."""
         return self._training_scale()
 
+    def _slope_and_offset(self, new_moments: Moments) -> tuple[np.ndarray, np.ndarray]:
+        """Return each gene's slope and offset, from the new cohort's moments and ``reference_``."""
+        raise NotImplementedError
+
     def _fit(self, values: np.ndarray) -> None:
         self.reference_ = moments(values)
 
-    def _fit_normalize(self, training: Expression) -> np.ndarray:
-        self._fit(training.values)
-        return training.values.copy(order="K")
-
-    def _line(self, new: Moments) -> tuple[np.ndarray, np.ndarray]:
-        raise NotImplementedError
-
     def _measure(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        new = moments(values)
-        if same_cohort(new, self.reference_):
-            return np.ones_like(new.mean), np.zeros_like(new.mean)
-        return self._line(new)
+        new_moments = moments(values)
+        if same_cohort(new_moments, self.reference_):  # so that transform agrees with fit_transform
+            return np.ones_like(new_moments.mean), np.zeros_like(new_moments.mean)
+        return self._slope_and_offset(new_moments)
 
     def _apply(self, values: np.ndarray) -> np.ndarray:
-        return rescale(values, *self._statistics(values))
+        slope, offset = self._statistics(values)
+        return rescale(values, slope, offset)
 
-    def _adjustable(self, new: Moments) -> np.ndarray:
-        """Mark the genes that vary in both cohorts, and list those that do not."""
-        varies = (new.squares[0] > 0) & (self.reference_.squares[0] > 0)
-        skipped = self.genes_[~varies & (new.count[0] > 0)]
-        warn_genes(skipped, "are constant in the training or the new data and were passed through")
+    def _varies_in_both(self, new_moments: Moments) -> np.ndarray:
+        """Mark the genes that vary in both cohorts, and warn of those that do not."""
+        varies = (new_moments.squares[0] > 0) & (self.reference_.squares[0] > 0)
+        is_measured = new_moments.count[0] > 0  # absent genes have had their own warning
+        constant_genes = self.genes_[is_measured & ~varies]
+        warn_genes(constant_genes, "are constant in the training or the new data and were passed through")
         return varies
 
 
@@ -143,7 +164,14 @@ class MeanVarianceMatcher(MomentMatcher):
     array([3., 1., 2.])
     """
 
-    def _line(self, new: Moments) -> tuple[np.ndarray, np.ndarray]:
-        varies = self._adjustable(new)
-        slope = np.divide(self.reference_.sd, new.sd, out=np.ones_like(new.mean), where=varies)
-        return slope, np.where(varies, self.reference_.mean - slope * new.mean, 0)
+    def _slope_and_offset(self, new_moments: Moments) -> tuple[np.ndarray, np.ndarray]:
+        varies = self._varies_in_both(new_moments)
+        slope, offset = line_between(new_moments, self.reference_, stretch=varies)
+        return slope, np.where(varies, offset, 0)
+
+
+def line_between(source: Moments, target: Moments, stretch: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the slope and offset that give each gene the target's mean, and its SD too if ``stretch`` marks it."""
+    slope = np.divide(target.sd, source.sd, out=np.ones_like(source.mean), where=stretch)
+    offset = target.mean - slope * source.mean
+    return slope, offset

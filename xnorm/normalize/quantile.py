@@ -1,28 +1,31 @@
 """Quantile normalization, to one shared target or to each gene's own."""
 
-from typing import Any
+from collections.abc import Collection, Hashable, Set
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from xnorm._kernels import ranking
 from xnorm.expression import Expression
 from xnorm.genes import match_genes
 from xnorm.matrix import first_few
-from xnorm.normalize.base import warn_genes
+from xnorm.normalize.base import Within, warn_genes
 from xnorm.normalize.ranks import RankNormalizer
 
 
-def reference_columns(genes: pd.Index, reference_genes: Any) -> np.ndarray:
-    """Return the column numbers of the reference genes; None means all genes."""
+def reference_columns(genes: pd.Index, reference_genes: Collection[Hashable] | None) -> np.ndarray:
+    """Return the column numbers of the reference genes; None means all genes. A Series gives its values."""
     if reference_genes is None:
         return np.arange(len(genes))
-    wanted = pd.Index(reference_genes).unique()
-    places = match_genes(wanted, genes).columns
-    if len(wanted) == 0 or (places < 0).any():
-        absent = first_few(wanted[places < 0]) or "none were given"
-        raise ValueError(f"The training data lack reference genes: {absent}.")
-    return places
+    if isinstance(reference_genes, Set):
+        reference_genes = sorted(reference_genes, key=str)  # a set's own order changes from run to run
+    match = match_genes(pd.Index(reference_genes).unique(), genes)
+    if len(match.wanted) == 0:
+        raise ValueError("The training data lack reference genes: none were given.")
+    if len(match.absent):
+        raise ValueError(f"The training data lack reference genes: {first_few(match.absent)}.")
+    return match.columns
 
 
 class QuantileNormalizer(RankNormalizer):
@@ -37,7 +40,7 @@ class QuantileNormalizer(RankNormalizer):
         The distribution to map onto. By default, the mean of the sorted training samples.
     within : {"sample", "gene"}
         ``gene`` swaps the roles, so that every gene gets the same distribution.
-    reference_genes : list of gene names, optional
+    reference_genes : list, set or Series of gene names, optional
         Learn the target from these genes alone. Ranks still run over all genes, so this only
         reshapes the result; see `ReferenceQuantileNormalizer` for the stronger reading.
     target_length : int, optional
@@ -48,6 +51,10 @@ class QuantileNormalizer(RankNormalizer):
     target_ : array
         The sorted target.
 
+    References
+    ----------
+    Bolstad, Irizarry, Åstrand and Speed (2003). Bioinformatics 19:185-193.
+
     Examples
     --------
     >>> QuantileNormalizer().fit_transform([[1, 2, 3], [30, 10, 20]])
@@ -57,9 +64,9 @@ class QuantileNormalizer(RankNormalizer):
 
     def __init__(
         self,
-        target: Any = None,
-        within: str = "sample",
-        reference_genes: Any = None,
+        target: ArrayLike | None = None,
+        within: Within = "sample",
+        reference_genes: Collection[Hashable] | None = None,
         target_length: int | None = None,
     ) -> None:
         self.target = target
@@ -72,25 +79,33 @@ class QuantileNormalizer(RankNormalizer):
         return self._training_scale() if self.target is None else None
 
     def _fit(self, values: np.ndarray) -> None:
-        if self.target is not None:
-            target = np.sort(np.asarray(self.target, dtype=float).ravel())
-            if len(target) == 0 or not np.isfinite(target).all():
-                raise ValueError("target must hold at least one number, and no gaps or infinities.")
-        else:
-            if self.reference_genes is not None:
-                values = values[:, reference_columns(self.genes_, self.reference_genes)]
-            target = ranking.ranks_and_mean_quantiles(self._lines(values))[1]
+        target = self._learn_target(values) if self.target is None else self._given_target()
         if self.target_length is not None:
             if self.target_length < 2:
                 raise ValueError(f"target_length must be at least 2, not {self.target_length}.")
-            target = ranking.quantile_table(target, self.target_length)[::2]
+            table = ranking.quantile_table(target, self.target_length)
+            target = table[::2]  # the whole ranks, without the half ranks of ties
         self.target_ = target
 
+    def _learn_target(self, values: np.ndarray) -> np.ndarray:
+        if self.reference_genes is not None:
+            values = values[:, reference_columns(self.genes_, self.reference_genes)]
+        _, mean_quantiles = ranking.ranks_and_mean_quantiles(self._along_rows(values))
+        return mean_quantiles
+
+    def _given_target(self) -> np.ndarray:
+        target = np.asarray(self.target, dtype=float).ravel()
+        if len(target) == 0 or not np.isfinite(target).all():
+            raise ValueError("target must hold at least one number, and no missing values or infinities.")
+        return np.sort(target)
+
     def _fit_normalize(self, training: Expression) -> np.ndarray:
-        if any(option is not None for option in (self.target, self.reference_genes, self.target_length)):
+        has_default_target = self.target is None and self.reference_genes is None and self.target_length is None
+        if not has_default_target:
             return super()._fit_normalize(training)
-        ranked, self.target_ = ranking.ranks_and_mean_quantiles(self._lines(training.values))  # sorts only once
-        return self._lines(ranking.look_up(ranked, self._table))
+        # One sort gives both the target and the ranks.
+        ranks, self.target_ = ranking.ranks_and_mean_quantiles(self._along_rows(training.values))
+        return self._along_rows(ranking.look_up(ranks, self._table))
 
     def _table(self, k: int) -> np.ndarray:
         return ranking.quantile_table(self.target_, k)
@@ -102,6 +117,15 @@ class FeatureQuantileNormalizer(RankNormalizer):
     The rule is that of `QuantileNormalizer`, with ranks taken across the new cohort and the
     gene's own training values as the target. It assumes that both cohorts have the same class mix.
 
+    Attributes
+    ----------
+    targets_ : Ranked
+        Each gene's sorted training values, genes x samples, and how many of them were observed.
+
+    References
+    ----------
+    Franks, Cai and Whitfield (2018). Bioinformatics 34:1868-1874.
+
     Examples
     --------
     >>> FeatureQuantileNormalizer().fit([[1], [2], [4]]).transform([[70], [90], [80]]).ravel()
@@ -111,7 +135,7 @@ class FeatureQuantileNormalizer(RankNormalizer):
     within = "gene"
 
     def __init__(self) -> None:
-        pass
+        """Take no parameters, since this method always works within genes."""
 
     def output_scale(self, scale: str) -> str:
         """Return the scale of the training data."""
@@ -121,5 +145,6 @@ class FeatureQuantileNormalizer(RankNormalizer):
         self.targets_ = ranking.sort_lines(values.T)
 
     def _apply(self, values: np.ndarray) -> np.ndarray:
-        warn_genes(self.genes_[self.targets_.observed == 0], "have no training values and come back as gaps")
+        genes_without_target = self.genes_[self.targets_.observed == 0]
+        warn_genes(genes_without_target, "have no training values and come back as missing values")
         return ranking.to_own_quantiles(self._rank(values), self.targets_).T

@@ -1,32 +1,59 @@
 """Methods that replace each value by a function of its rank."""
 
+from typing import Literal
+
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtri as normal_quantile
 
 from xnorm._kernels import ranking
-from xnorm.normalize.base import AxisNormalizer
+from xnorm.normalize.base import AxisNormalizer, Within
 
 
 class RankNormalizer(AxisNormalizer):
-    """Base class of the rank methods. ``_table(k)`` gives the output for each mean rank of k values."""
+    """Base class of the rank methods. A subclass fills in only ``_table``.
 
-    def __init__(self, within: str = "sample") -> None:
+    Tied values share their mean rank, and missing values stay missing. Once frozen by `adapt`,
+    a method that works within genes ranks each value among the gene's calibration values.
+
+    Examples
+    --------
+    >>> class Percentiles(RankNormalizer):
+    ...     def _table(self, k):
+    ...         mean_ranks = np.linspace(1, k, 2 * k - 1)
+    ...         return 100 * mean_ranks / k
+    >>> Percentiles().fit_transform([[5, 1, 9, 9]])
+    array([[50. , 25. , 87.5, 87.5]])
+    """
+
+    def __init__(self, within: Within = "sample") -> None:
         self.within = within
 
     def _table(self, k: int) -> np.ndarray:
+        """Return the output for each of the 2k - 1 mean ranks that k values can have: 1, 1.5, 2, ..., k."""
         raise NotImplementedError
 
     def _measure(self, values: np.ndarray) -> ranking.Ranked:
+        """Sort each gene's values, so that later samples can be ranked among them."""
         return ranking.sort_lines(values.T)
 
     def _rank(self, values: np.ndarray) -> ranking.Ranked:
-        lines = self._lines(values)
-        return ranking.mean_ranks(lines) if self.frozen_ is None else ranking.ranks_among(lines, self.frozen_)
+        """Return one row of ranks for each sample, or for each gene when working within genes."""
+        rows = self._along_rows(values)
+        if self.frozen_ is None:
+            return ranking.mean_ranks(rows)
+        return ranking.ranks_among(rows, self.frozen_)
 
     def _apply(self, values: np.ndarray) -> np.ndarray:
         if self.frozen_ is None:
-            return self._lines(ranking.by_rank(self._lines(values), self._table))
-        return self._lines(ranking.look_up(self._rank(values), self._table))
+            normalized = ranking.by_rank(self._along_rows(values), self._table)  # ranks and looks up in one pass
+        else:
+            normalized = ranking.look_up(self._rank(values), self._table)
+        return self._along_rows(normalized)
+
+
+def _rank_fractions(k: int) -> np.ndarray:
+    """Return r / (k + 1) for every mean rank r. Unlike r / k it never reaches 1, whose normal quantile is infinite."""
+    return ranking.half_ranks(k) / (k + 1)
 
 
 class Ranks(RankNormalizer):
@@ -50,7 +77,7 @@ class Ranks(RankNormalizer):
         return "log"
 
     def _table(self, k: int) -> np.ndarray:
-        return ranking.half_ranks(k) / (k + 1)
+        return _rank_fractions(k)
 
 
 class NormalScores(RankNormalizer):
@@ -63,6 +90,10 @@ class NormalScores(RankNormalizer):
     within : {"sample", "gene"}
         Rank each sample's genes, or each gene's samples.
 
+    References
+    ----------
+    van der Waerden (1952). Indagationes Mathematicae 14:453-458.
+
     Examples
     --------
     >>> NormalScores().fit_transform([[5, 1, 9]]).round(2)
@@ -74,15 +105,15 @@ class NormalScores(RankNormalizer):
         return "z-scores"
 
     def _table(self, k: int) -> np.ndarray:
-        return ndtri(ranking.half_ranks(k) / (k + 1))
+        return normal_quantile(_rank_fractions(k))
 
 
 class Nonparanormal(RankNormalizer):
     """Nonparanormal transformation (NPN): normal scores with unit variance, as in R's huge.
 
     ``shrinkage`` takes the normal quantile at r / (k + 1). ``truncation`` takes it at r / k,
-    kept at least 1 / (4 k^0.25 sqrt(pi log k)) away from 0 and 1. Both are divided by the SD
-    that k values without ties would get.
+    kept at least delta = 1 / (4 k^0.25 sqrt(pi log k)) away from 0 and 1. Both are divided by
+    the SD that k values without ties would get.
 
     Parameters
     ----------
@@ -90,13 +121,17 @@ class Nonparanormal(RankNormalizer):
         Rank each gene's samples, as huge does, or each sample's genes.
     method : {"shrinkage", "truncation"}
 
+    References
+    ----------
+    Liu, Lafferty and Wasserman (2009). Journal of Machine Learning Research 10:2295-2328.
+
     Examples
     --------
     >>> Nonparanormal().fit_transform([[5], [1], [9]]).ravel()
     array([ 0., -1.,  1.])
     """
 
-    def __init__(self, within: str = "gene", method: str = "shrinkage") -> None:
+    def __init__(self, within: Within = "gene", method: Literal["shrinkage", "truncation"] = "shrinkage") -> None:
         self.within = within
         self.method = method
 
@@ -107,14 +142,15 @@ class Nonparanormal(RankNormalizer):
     def _table(self, k: int) -> np.ndarray:
         if self.method not in ("shrinkage", "truncation"):
             raise ValueError(f"method must be 'shrinkage' or 'truncation', not {self.method!r}.")
-        if k == 1:
+        if k == 1:  # one value has no SD
             return np.zeros(1)
         if self.method == "shrinkage":
-            scores = ndtri(ranking.half_ranks(k) / (k + 1))
+            scores = normal_quantile(_rank_fractions(k))
         else:
-            margin = 1 / (4 * k**0.25 * np.sqrt(np.pi * np.log(k)))
-            scores = ndtri(np.clip(ranking.half_ranks(k) / k, margin, 1 - margin))
-        return scores / scores[::2].std(ddof=1)
+            delta = 1 / (4 * k**0.25 * np.sqrt(np.pi * np.log(k)))
+            scores = normal_quantile(np.clip(ranking.half_ranks(k) / k, delta, 1 - delta))
+        scores_without_ties = scores[::2]  # those of the whole ranks
+        return scores / scores_without_ties.std(ddof=1)
 
 
 class Binarizer(RankNormalizer):
@@ -138,4 +174,5 @@ class Binarizer(RankNormalizer):
         return "log"
 
     def _table(self, k: int) -> np.ndarray:
-        return ranking.half_ranks(k) > (k + 1) / 2
+        middle_rank = (k + 1) / 2
+        return ranking.half_ranks(k) > middle_rank

@@ -1,9 +1,10 @@
 """Normalize each sample by genes that are assumed not to change between classes."""
 
-from typing import Any
+from collections.abc import Collection, Hashable
+from typing import Literal
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtri as normal_quantile
 
 from xnorm._kernels import ranking
 from xnorm._kernels.threads import in_blocks
@@ -23,18 +24,26 @@ class ReferenceQuantileNormalizer(Normalizer):
 
     Parameters
     ----------
-    reference_genes : list of gene names, optional
+    reference_genes : list, set or Series of gene names, optional
         Stable genes, for example from `stable_genes`. By default, all genes.
     target : {"training", "normal"}
         The mean quantiles of the reference genes in training (QN), or normal scores (NPN).
 
+    References
+    ----------
+    After Deng, Feng, Gao and Zhang (2025). Transactions on Artificial Intelligence 1(1):5.
+
     Examples
     --------
+    The reference genes read 10 and 30 where the training data had 1 and 3, so 20 becomes 2.
+
     >>> ReferenceQuantileNormalizer([0, 1]).fit([[1, 3, 9]]).transform([[10, 30, 20]])
     array([[1., 3., 2.]])
     """
 
-    def __init__(self, reference_genes: Any = None, target: str = "training") -> None:
+    def __init__(
+        self, reference_genes: Collection[Hashable] | None = None, target: Literal["training", "normal"] = "training"
+    ) -> None:
         self.reference_genes = reference_genes
         self.target = target
 
@@ -48,27 +57,37 @@ class ReferenceQuantileNormalizer(Normalizer):
         if k < 2:
             raise ValueError(f"At least 2 reference genes are needed, but got {k} feature(s).")
         if self.target == "training":
-            self.target_ = ranking.ranks_and_mean_quantiles(values[:, self.columns_])[1]
+            _, self.target_ = ranking.ranks_and_mean_quantiles(values[:, self.columns_])
         elif self.target == "normal":
-            self.target_ = ndtri(np.arange(1, k + 1) / (k + 1))
+            self.target_ = normal_quantile(np.arange(1, k + 1) / (k + 1))
         else:
             raise ValueError(f"target must be 'training' or 'normal', not {self.target!r}.")
 
     def _apply(self, values: np.ndarray) -> np.ndarray:
-        own, observed = ranking.sort_lines(values[:, self.columns_])
-        if not observed.all():
-            raise ValueError(f"Sample number(s) {first_few(np.flatnonzero(observed == 0))} have no reference gene.")
-        mapped = ranking.by_rank(own, lambda k: ranking.quantile_table(self.target_, k))
-        ordered = ranking.sort_lines(values)  # np.interp is many times quicker on sorted values
+        # Each sample's map runs through its sorted reference values and the target's quantiles at their ranks.
+        reference_values, n_observed = ranking.sort_lines(values[:, self.columns_])
+        if not n_observed.all():
+            raise ValueError(f"Sample number(s) {first_few(np.flatnonzero(n_observed == 0))} have no reference gene.")
+        target_values = ranking.by_rank(reference_values, lambda k: ranking.quantile_table(self.target_, k))
 
-        def work(part: slice) -> None:
-            for i, k in enumerate(observed[part], part.start):
-                x, y, sample = own[i, :k], mapped[i, :k], ordered.values[i]
-                slope = y.std() / x.std() if x[-1] > x[0] else 1.0
-                sample[:] = np.interp(sample, x, y) + slope * (sample - np.clip(sample, x[0], x[-1]))
+        # np.interp is many times quicker on sorted values, so sort each sample, map it, and put it back in order.
+        sorted_samples = ranking.sort_lines(values)
 
-        in_blocks(work, *values.shape)
-        return ranking.to_own_quantiles(ranking.mean_ranks(values), ordered)
+        def map_in_place(block: slice) -> None:
+            for i in range(block.start, block.stop):
+                k = n_observed[i]
+                sample = sorted_samples.values[i]
+                sample[:] = _piecewise_linear(sample, reference_values[i, :k], target_values[i, :k])
+
+        in_blocks(map_in_place, *values.shape)
+        return ranking.to_own_quantiles(ranking.mean_ranks(values), sorted_samples)
+
+
+def _piecewise_linear(values: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Map values along the line through the sorted points (x, y), continued at both ends with slope SD(y) / SD(x)."""
+    outer_slope = y.std() / x.std() if x[-1] > x[0] else 1.0
+    distance_beyond_ends = values - np.clip(values, x[0], x[-1])
+    return np.interp(values, x, y) + outer_slope * distance_beyond_ends
 
 
 class ControlGeneNormalizer(Normalizer):
@@ -80,10 +99,15 @@ class ControlGeneNormalizer(Normalizer):
 
     Parameters
     ----------
-    reference_genes : list of gene names, optional
+    reference_genes : list, set or Series of gene names, optional
         The control genes. By default, all genes.
     scale : str, optional
         The scale of training and new data, if `infer_scale` would get it wrong.
+
+    References
+    ----------
+    Vandesompele et al. (2002). Genome Biology 3:research0034, who divide by a geometric mean,
+    as this does for logs.
 
     Examples
     --------
@@ -91,7 +115,7 @@ class ControlGeneNormalizer(Normalizer):
     array([[-1.,  1.,  3.]])
     """
 
-    def __init__(self, reference_genes: Any = None, scale: str | None = None) -> None:
+    def __init__(self, reference_genes: Collection[Hashable] | None = None, scale: str | None = None) -> None:
         self.reference_genes = reference_genes
         self.scale = scale
 
@@ -103,24 +127,32 @@ class ControlGeneNormalizer(Normalizer):
         return "linear" if self.scale_ in LINEAR_SCALES else "log-ratio"
 
     def _check(self, data: Expression) -> None:
-        empty = np.isnan(data.values).all(axis=1)
-        if empty.any():
-            raise ValueError(f"Sample(s) {first_few(sample_names(data.matrix)[empty])} hold only gaps.")
+        is_empty = np.isnan(data.values).all(axis=1)
+        if is_empty.any():
+            raise ValueError(f"Sample(s) {first_few(sample_names(data.matrix)[is_empty])} hold only missing values.")
 
-    def _check_new(self, new: Expression) -> None:
-        if new.is_linear != (self.scale_ in LINEAR_SCALES):
+    def _check_new(self, new_data: Expression) -> None:
+        training_is_linear = self.scale_ in LINEAR_SCALES
+        if new_data.is_linear != training_is_linear:
             raise ScaleError(
-                f"The training data are {self.scale_} values and the new data {new.scale} values. "
+                f"The training data are {self.scale_} values and the new data {new_data.scale} values. "
                 f"Take logs of the linear ones first. {STATE_THE_SCALE}"
             )
 
     def _apply(self, values: np.ndarray) -> np.ndarray:
-        divide = self.scale_ in LINEAR_SCALES
-        level = np.ma.masked_invalid(values[:, self.columns_]).mean(axis=1).filled(np.nan).astype(values.dtype)
-        unusable = ~(level > 0) if divide else np.isnan(level)
-        if unusable.any():
-            raise ValueError(
-                f"The control genes are absent or unexpressed in sample number(s) "
-                f"{first_few(np.flatnonzero(unusable))}. Choose control genes that every sample expresses."
-            )
-        return values / level[:, None] if divide else values - level[:, None]
+        # Unlike nanmean, a masked mean does not warn of a sample without control genes, which is refused below.
+        controls = np.ma.masked_invalid(values[:, self.columns_])
+        control_means = controls.mean(axis=1).filled(np.nan).astype(values.dtype)
+        if self.scale_ in LINEAR_SCALES:
+            _require_controls(is_usable=control_means > 0)
+            return values / control_means[:, None]
+        _require_controls(is_usable=~np.isnan(control_means))
+        return values - control_means[:, None]
+
+
+def _require_controls(is_usable: np.ndarray) -> None:
+    if not is_usable.all():
+        raise ValueError(
+            "The control genes are absent or unexpressed in sample number(s) "
+            f"{first_few(np.flatnonzero(~is_usable))}. Choose control genes that every sample expresses."
+        )

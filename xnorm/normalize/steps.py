@@ -1,35 +1,41 @@
 """Run a normalizer, or a Pipeline of them, so that each step is told the scale that the last one left."""
 
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
 from xnorm.expression import Expression
-from xnorm.matrix import Matrix
+from xnorm.matrix import Matrix, PerSample
 from xnorm.normalize.base import Normalizer
 from xnorm.scale import in_same_units, landmarks
 
 NEEDS = ("sample", "cohort", "pooled")  # from the least demanding
 
+Steps: TypeAlias = BaseEstimator | str | None  # a transformer, a Pipeline, "passthrough" or nothing
 
-def steps_of(normalizer: Any) -> list[Any]:
+
+def steps_of(normalizer: Steps) -> list[BaseEstimator]:
     """Flatten a transformer, a Pipeline or None into a list of transformers."""
     if normalizer is None or normalizer == "passthrough":
         return []
-    if isinstance(normalizer, Pipeline):
-        return [inner for _, step in normalizer.steps for inner in steps_of(step)]
-    return [normalizer]
+    if not isinstance(normalizer, Pipeline):
+        return [normalizer]
+    steps = []
+    for _, step in normalizer.steps:
+        steps.extend(steps_of(step))
+    return steps
 
 
-def needs_of(normalizer: Any) -> str:
+def needs_of(normalizer: Steps) -> str:
     """Return what a normalizer or a Pipeline of them needs: its most demanding step decides."""
     needs = [getattr(step, "needs", "sample") for step in steps_of(normalizer)]
     return max(needs, key=NEEDS.index, default="sample")
 
 
-def fit_steps(normalizer: Any, training: Expression, y: Any = None) -> Expression:
+def fit_steps(normalizer: Steps, training: Expression, y: PerSample | str | None = None) -> Expression:
     """Fit each step in turn, and return the normalized training data."""
     for step in steps_of(normalizer):
         normalized = step.fit_transform(_input_for(step, training), y)
@@ -37,15 +43,15 @@ def fit_steps(normalizer: Any, training: Expression, y: Any = None) -> Expressio
     return training
 
 
-def apply_steps(normalizer: Any, new: Expression) -> Expression:
+def apply_steps(normalizer: Steps, data: Expression) -> Expression:
     """Pass new data through the fitted steps."""
     for step in steps_of(normalizer):
-        normalized = step.transform(_input_for(step, new))
-        new = output_of(step, new, normalized)
-    return new
+        normalized = step.transform(_input_for(step, data))
+        data = output_of(step, data, normalized)
+    return data
 
 
-def adapt_steps(normalizer: Any, calibration: Expression) -> None:
+def adapt_steps(normalizer: Steps, calibration: Expression) -> None:
     """Freeze each fitted step that needs a cohort, on the calibration samples as they reach it."""
     for step in steps_of(normalizer):
         if isinstance(step, Normalizer):
@@ -53,7 +59,7 @@ def adapt_steps(normalizer: Any, calibration: Expression) -> None:
         calibration = apply_steps(step, calibration)
 
 
-def output_of(step: Any, given: Expression, normalized: Matrix) -> Expression:
+def output_of(step: BaseEstimator, given: Expression, normalized: Matrix) -> Expression:
     """Give a step's result the names of its input, and its scale."""
     if np.shape(normalized) != given.values.shape:
         raise ValueError(f"{type(step).__name__} changes the number of genes. Put it in the classifier's Pipeline.")
@@ -68,6 +74,6 @@ def output_of(step: Any, given: Expression, normalized: Matrix) -> Expression:
     return output
 
 
-def _input_for(step: Any, data: Expression) -> Expression | Matrix:
+def _input_for(step: BaseEstimator, data: Expression) -> Expression | Matrix:
     """Hand xnorm's normalizers the scale too. Other transformers get the bare matrix."""
     return data if isinstance(step, Normalizer) else data.matrix

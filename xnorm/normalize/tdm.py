@@ -3,16 +3,23 @@
 import numpy as np
 
 from xnorm.expression import Expression
-from xnorm.normalize.base import Normalizer
+from xnorm.normalize.base import Needs, Normalizer
 from xnorm.scale import LINEAR_SCALES
 
 
 class TDM(Normalizer):
     """Training distribution matching (TDM): shorten a new cohort's tails to those of the training data.
 
-    On the linear scale and over the whole matrix, new values are clipped so that their tails
-    span as many interquartile ranges as the training tails do, then stretched onto the
-    training range. The result is on the scale of the training data, which stay as they are.
+    New values are clipped so that their tails span as many interquartile ranges as the training
+    tails do, then stretched onto the training range. With the quartiles Q1 and Q3 taken over the
+    whole matrix on the linear scale, and a prime for the training data::
+
+        r       = (Q3 - Q1) / (Q3' - Q1')
+        floor   = Q1 - r (Q1' - min'), but at least min
+        ceiling = Q3 + r (max' - Q3')
+        x      -> min' + (max' - min') (clip(x, floor, ceiling) - floor) / (ceiling - floor)
+
+    The result is on the scale of the training data, which stay as they are.
 
     Parameters
     ----------
@@ -20,20 +27,33 @@ class TDM(Normalizer):
         The scales of the training and the new data, if `infer_scale` would get them wrong.
         Anything other than counts or linear values is taken to be log2.
 
+    Attributes
+    ----------
+    quartiles_ : list of float
+        The training min, Q1, Q3 and max, on the linear scale.
+
+    References
+    ----------
+    Thompson, Tan and Greene (2016). PeerJ 4:e1621.
+
     Examples
     --------
+    The new values are a tenth of the training ones, but for an outlier of 900.
+
     >>> TDM().fit([[10, 20, 30], [30, 30, 40], [40, 50, 30]]).transform([[1, 2, 3], [3, 3, 4], [4, 900, 3]])
     array([[10., 20., 30.],
            [30., 30., 40.],
            [40., 50., 30.]])
     """
 
+    passes_training_through = True
+
     def __init__(self, scale: str | None = None, new_scale: str | None = None) -> None:
         self.scale = scale
         self.new_scale = new_scale
 
     @property
-    def needs(self) -> str:
+    def needs(self) -> Needs:
         """A whole cohort, to estimate its quartiles from."""
         return "cohort"
 
@@ -46,43 +66,46 @@ class TDM(Normalizer):
 
     def _fit(self, values: np.ndarray) -> None:
         self.logged_ = self.scale_ not in LINEAR_SCALES
-        self.quartiles_ = _quartiles(values)
+        self.quartiles_ = _range_and_quartiles(values)
         if self.logged_:
             self.quartiles_ = np.exp2(self.quartiles_).tolist()
 
-    def _fit_normalize(self, training: Expression) -> np.ndarray:
-        self._fit(training.values)
-        return training.values.copy(order="K")
-
     def _freeze(self, calibration: Expression) -> tuple[bool, float, float]:
-        values = calibration.values
-        logged = not calibration.is_linear
-        smallest, first, third, _ = _quartiles(np.exp2(values) if logged else values)
-        low, lower, upper, high = self.quartiles_
-        stretch = (third - first) / (upper - lower)
-        floor, ceiling = first - (lower - low) * stretch, third + (high - upper) * stretch
-        return logged, max(floor, smallest), ceiling
+        """Return whether the cohort is logged, and the floor and ceiling of its linear values."""
+        is_logged = not calibration.is_linear
+        linear_values = np.exp2(calibration.values) if is_logged else calibration.values
+        minimum, q1, q3, _ = _range_and_quartiles(linear_values)
+        training_min, training_q1, training_q3, training_max = self.quartiles_
 
-    def _normalize(self, new: Expression) -> np.ndarray:
-        values = new.values
-        logged, floor, ceiling = self.frozen_ or self._freeze(new)
-        low, _, _, high = self.quartiles_
-        out = np.exp2(values) if logged else values.copy(order="K")
-        np.clip(out, floor, ceiling, out=out)
-        out -= floor
-        out *= (high - low) / (ceiling - floor)
-        out += low
-        return np.log2(out, out=out) if self.logged_ else out
+        iqr_ratio = (q3 - q1) / (training_q3 - training_q1)
+        floor = max(q1 - iqr_ratio * (training_q1 - training_min), minimum)
+        ceiling = q3 + iqr_ratio * (training_max - training_q3)
+        return is_logged, floor, ceiling
+
+    def _normalize(self, new_data: Expression) -> np.ndarray:
+        is_logged, floor, ceiling = self._freeze(new_data) if self.frozen_ is None else self.frozen_
+        training_min, _, _, training_max = self.quartiles_
+
+        # One new matrix, which every later step changes in place.
+        values = np.exp2(new_data.values) if is_logged else new_data.values.copy(order="K")
+        np.clip(values, floor, ceiling, out=values)
+        values -= floor
+        values *= (training_max - training_min) / (ceiling - floor)
+        values += training_min
+        if self.logged_:
+            np.log2(values, out=values)
+        return values
 
 
-def _quartiles(values: np.ndarray) -> list[float]:
-    """Return the minimum, first quartile, third quartile and maximum."""
-    seen = values.ravel(order="K")
-    seen = seen[~np.isnan(seen)]
-    found = np.quantile(seen, [0, 0.25, 0.75, 1], overwrite_input=True).tolist() if len(seen) else [0] * 4
-    if not (found[2] > found[1] and np.isfinite(found[3])):
-        raise ValueError(
-            "TDM needs values whose quartiles differ and whose logs can be undone. "
-            "Remove unexpressed genes, and check the scale."
-        )
-    return found
+def _range_and_quartiles(values: np.ndarray) -> list[float]:
+    """Return the minimum, first quartile, third quartile and maximum of a whole matrix."""
+    flat_values = values.ravel(order="K")
+    observed = flat_values[~np.isnan(flat_values)]  # a copy, which np.quantile is free to reorder
+    if len(observed):
+        minimum, q1, q3, maximum = np.quantile(observed, [0, 0.25, 0.75, 1], overwrite_input=True).tolist()
+        if q3 > q1 and np.isfinite(maximum):
+            return [minimum, q1, q3, maximum]
+    raise ValueError(
+        "TDM needs values whose quartiles differ and whose logs can be undone. "
+        "Remove unexpressed genes, and check the scale."
+    )
