@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 from timing import best_time
 
+INMOOSE_LIMIT = 2e7  # values; it is far behind already at the small size
+
 
 def operations(X: pd.DataFrame, sorting_only: bool) -> dict:
     """Return each peer's call on ``X``, by operation and peer."""
@@ -15,7 +17,8 @@ def operations(X: pd.DataFrame, sorting_only: bool) -> dict:
     from scipy.special import ndtri
     from scipy.stats import rankdata
 
-    target, batch = np.sort(X.iloc[0]), np.arange(len(X)) % 4
+    target = np.sort(X.iloc[0])
+    batch = np.arange(len(X)) % 4
     calls = {
         "QN|qnorm": lambda: qnorm.quantile_normalize(X, axis=0, ncpus=2),
         "QN to a target|qnorm": lambda: qnorm.quantile_normalize(X, axis=0, target=target, ncpus=2),
@@ -29,7 +32,7 @@ def operations(X: pd.DataFrame, sorting_only: bool) -> dict:
     from sklearn.feature_selection import f_classif
 
     data = scanpy.AnnData(X, obs=pd.DataFrame({"batch": pd.Categorical(batch)}, X.index))
-    if X.size < 2e7:  # far behind already at the small size
+    if X.size < INMOOSE_LIMIT:
         calls["ComBat|inmoose"] = lambda: pycombat_norm(X.T, batch)
     return calls | {
         "ComBat|scanpy": lambda: scanpy.pp.combat(data, inplace=False),
@@ -37,10 +40,20 @@ def operations(X: pd.DataFrame, sorting_only: bool) -> dict:
     }
 
 
-if __name__ == "__main__":
+def main(matrix_file: str, n_samples: str, which: str) -> None:
+    """Print each call's seconds as JSON. ``which`` is "all", or "sorting" for only the calls that sort."""
     warnings.simplefilter("ignore")
-    values = np.fromfile(sys.argv[1]).reshape(int(sys.argv[2]), -1)
+    sorting_only = which == "sorting"
+    values = np.fromfile(matrix_file).reshape(int(n_samples), -1)
     X = pd.DataFrame(values).add_prefix("g").add_prefix("s", axis=0)
-    for call in operations(X.iloc[:20, :50].copy(), sys.argv[3] == "sorting").values():
+    for call in operations(X.iloc[:20, :50].copy(), sorting_only).values():
         call()  # compile and import before timing
-    print(json.dumps({name: best_time(call, 5, 1.5) for name, call in operations(X, sys.argv[3] == "sorting").items()}))
+
+    seconds = {}
+    for name, call in operations(X, sorting_only).items():
+        seconds[name] = best_time(call, runs=5, budget=1.5)
+    print(json.dumps(seconds))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -19,6 +19,6 @@ def peak_bytes(work: Callable[[], object]) -> int:
     """Return the most memory that ``work`` allocates at once, its result included."""
     tracemalloc.start()
     work()
-    peak = tracemalloc.get_traced_memory()[1]
+    _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     return peak

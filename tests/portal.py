@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import functools
 import gzip
 import hashlib
 import io
@@ -64,6 +65,11 @@ def star_counts(counts):
     return head + "".join(rows) + f"ENSG{0:011}.2_PAR_Y\t{counts.index[0]}\tprotein_coding\t0\t0\n"
 
 
+def mirna_counts(counts):
+    rows = [f"{mirna}\t{n:.0f}\tN\n" for mirna, n in counts.items()]
+    return "miRNA_ID\tread_count\tcross-mapped\n" + "".join(rows)
+
+
 def clinical_xml(patient, er, status, days):
     """Write a patient who was alive at first, and whose follow-up has the final status."""
     tag = "days_to_death" if status == "Dead" else "days_to_last_followup"
@@ -81,9 +87,13 @@ class Portal(ThreadingHTTPServer):
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
-        self.files, self.gdc, self.faults, self.requests = {}, [], {}, []
+        self.files = {}
+        self.gdc = []  # (project, data type, the file's entry in a listing)
+        self.faults = {}
+        self.requests = []
         self.connections = []
-        self.address, self.rng = f"http://127.0.0.1:{self.server_port}", np.random.default_rng(0)
+        self.address = f"http://127.0.0.1:{self.server_port}"
+        self.rng = np.random.default_rng(0)
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
 
     def process_request(self, request, client_address):
@@ -102,8 +112,10 @@ class Portal(ThreadingHTTPServer):
         self.files[address] = gzip.compress(content) if address.endswith(".gz") else content
 
     def expression(self, ids, classes, names="GENE{}"):
-        classes = np.asarray(classes)[:, None]
-        values = np.linspace(4, 10, 60) + self.rng.normal(size=(len(ids), 60)) + 2 * (np.arange(60) // 4 == classes)
+        """Simulate 60 genes, of which each class raises four of its own."""
+        values = np.linspace(4, 10, 60) + self.rng.normal(size=(len(ids), 60))
+        is_marker = np.arange(60) // 4 == np.asarray(classes)[:, np.newaxis]
+        values[is_marker] += 2
         return pd.DataFrame(values.round(3), ids, map(names.format, range(60)))
 
     def add_study(self, name, file, samples, classes):
@@ -117,7 +129,8 @@ class Portal(ThreadingHTTPServer):
         self.add(f"datahub.assets.cbioportal.org/{name}.tar.gz", tar(members))
 
     def add_series(self, name, key="er", values=("0", "1")):
-        series, y = name.partition("-")[0], np.arange(20) % 2
+        series = name.partition("-")[0]
+        y = np.arange(20) % 2
         X = self.expression([f"GSM{series[3:]}{i:02}" for i in range(20)], y, "{}_at").assign(**{"AFFX-1": 1.0})
         samples = pd.DataFrame({key: np.array(values)[y]}, X.index)
         self.add(
@@ -127,37 +140,38 @@ class Portal(ThreadingHTTPServer):
         return samples
 
     def add_project(self, project, n=24):
-        y, patients = np.arange(n) % 2, [f"TCGA-{project[-2:]}-{i:04}" for i in range(n)]
-        mrna, mirna = ((2 ** self.expression(patients, y, names)).round() for names in ("GENE{}", "hsa-mir-{}"))
-        for patient, good in zip(patients, y):
-            small = "miRNA_ID\tread_count\tcross-mapped\n" + "".join(
-                f"{g}\t{v:.0f}\tN\n" for g, v in mirna.loc[patient].items()
-            )
-            clinical = clinical_xml(patient, *(("Positive", "Alive", 900) if good else ("Negative", "Dead", 90)))
-            for kind, name, content in [
-                (
-                    "Gene Expression Quantification",
-                    f"{patient}.rna_seq.augmented_star_gene_counts.tsv",
-                    star_counts(mrna.loc[patient]),
-                ),
-                ("miRNA Expression Quantification", f"{patient}.mirbase21.mirnas.quantification.txt", small),
-                ("Clinical Supplement", f"org_clinical.{patient}.xml", clinical),
-            ]:
-                sample = {
-                    "submitter_id": f"{patient}-01A",
-                    "sample_type": "Primary Tumor",
-                    "tissue_type": "Tumor",
-                    "tumor_descriptor": "Primary",
-                }
-                case = {"submitter_id": patient, "samples": [sample]}
-                hit = {
-                    "id": f"uuid{len(self.gdc)}",
-                    "file_name": name,
-                    "md5sum": hashlib.md5(content.encode()).hexdigest(),
-                    "cases": [case],
-                }
-                self.gdc.append((project, kind, hit))
-                self.add(f"api.gdc.cancer.gov/data/{hit['id']}", content)
+        """Serve a GDC project in which every second patient is ER-positive and alive."""
+        y = np.arange(n) % 2
+        patients = [f"TCGA-{project[-2:]}-{i:04}" for i in range(n)]
+        mrna = (2 ** self.expression(patients, y)).round()
+        mirna = (2 ** self.expression(patients, y, "hsa-mir-{}")).round()
+        for patient, is_alive in zip(patients, y):
+            if is_alive:
+                clinical = clinical_xml(patient, "Positive", "Alive", 900)
+            else:
+                clinical = clinical_xml(patient, "Negative", "Dead", 90)
+            mrna_file = f"{patient}.rna_seq.augmented_star_gene_counts.tsv"
+            mirna_file = f"{patient}.mirbase21.mirnas.quantification.txt"
+            add_file = functools.partial(self.add_gdc_file, project, patient)
+            add_file("Gene Expression Quantification", mrna_file, star_counts(mrna.loc[patient]))
+            add_file("miRNA Expression Quantification", mirna_file, mirna_counts(mirna.loc[patient]))
+            add_file("Clinical Supplement", f"org_clinical.{patient}.xml", clinical)
+
+    def add_gdc_file(self, project, patient, data_type, name, content):
+        sample = {
+            "submitter_id": f"{patient}-01A",
+            "sample_type": "Primary Tumor",
+            "tissue_type": "Tumor",
+            "tumor_descriptor": "Primary",
+        }
+        hit = {
+            "id": f"uuid{len(self.gdc)}",
+            "file_name": name,
+            "md5sum": hashlib.md5(content.encode()).hexdigest(),
+            "cases": [{"submitter_id": patient, "samples": [sample]}],
+        }
+        self.gdc.append((project, data_type, hit))
+        self.add(f"api.gdc.cancer.gov/data/{hit['id']}", content)
 
     def add_paper_01(self):
         """Serve 36 tumours with a 2012 subtype, and 4 that have only a later call."""
@@ -217,29 +231,42 @@ class Portal(ThreadingHTTPServer):
         ]
         self.add("ftp.ncbi.nlm.nih.gov/geo/series/GSE2nnn/GSE2034/soft/GSE2034_family.soft.gz", "\n".join(lines))
 
-    def add_papers(self):
-        """Serve a small simulated version of everything that data/paper.yaml names."""
-        recipes = yaml.safe_load((DATA / "recipes.yaml").read_bytes())
-        self.add_paper_01()
-        self.add_paper_03()
-        for i, part in enumerate(recipes["tcga_tissues"]["from"]):
-            ids = [f"TCGA-{i:02}-{j:04}-{'11' if j % 4 == 0 else '01'}A" for j in range(10 if i in (1, 5, 9) else 2)]
-            table = self.expression(ids, [i % 15] * len(ids), "ENSG{:011}.1").T.to_csv(
-                sep="\t", index_label="Ensembl_ID"
-            )
-            self.add(f"gdc.xenahubs.net/download/{part.partition('/')[2]}.gz", table)
-        y, gtex = np.array([1, 5, 9] * 6), recipes["gtex_tissues"]
+    def add_tcga_tissues(self, recipe):
+        """Serve ten samples of each tissue that GTEx shares below, and two of the others."""
+        for i, address in enumerate(recipe["from"]):
+            n_samples = 10 if i in (1, 5, 9) else 2
+            ids = []
+            for j in range(n_samples):
+                sample_code = "11" if j % 4 == 0 else "01"  # normal tissue, or a tumour
+                ids.append(f"TCGA-{i:02}-{j:04}-{sample_code}A")
+            X = self.expression(ids, [i % 15] * n_samples, "ENSG{:011}.1")
+            dataset = address.partition("/")[2]
+            self.add(f"gdc.xenahubs.net/download/{dataset}.gz", X.T.to_csv(sep="\t", index_label="Ensembl_ID"))
+
+    def add_gtex(self, recipe):
+        y = np.array([1, 5, 9] * 6)
         X = self.expression([f"GTEX-{i:04}-SM" for i in range(18)], y, "ENSG{:011}.4")
         table = (2**X).T.assign(Description="d").iloc[:, [-1, *range(18)]].to_csv(sep="\t", index_label="Name")
-        self.add(gtex["from"][0].removeprefix("https://"), f"#1.2\n60\t18\n{table}")
+        self.add(recipe["from"][0].removeprefix("https://"), f"#1.2\n60\t18\n{table}")
         sites = pd.DataFrame({"SMTS": ["Breast", "Stomach", "Kidney"] * 6}, X.index)
-        self.add(gtex["samples"].removeprefix("https://"), sites.to_csv(sep="\t", index_label="SAMPID"))
+        self.add(recipe["samples"].removeprefix("https://"), sites.to_csv(sep="\t", index_label="SAMPID"))
+
+    def add_cptac(self):
         X = self.expression([f"C3L-{i:05}-01" for i in range(12)], [9, 12] * 6, "ENSG{:011}.4")
         self.add("gdc.xenahubs.net/download/CPTAC-3.star_tpm.tsv.gz", X.T.to_csv(sep="\t", index_label="Ensembl_ID"))
         sites = pd.DataFrame(
             {"primary_site": ["Kidney"] * 8 + ["Brain"] * 4, "sample_type.samples": "Primary Tumor"}, X.index
         )
         self.add("gdc.xenahubs.net/download/CPTAC-3.clinical.tsv", sites.to_csv(sep="\t", index_label="sample"))
+
+    def add_papers(self):
+        """Serve a small simulated version of everything that data/paper.yaml names."""
+        recipes = yaml.safe_load((DATA / "recipes.yaml").read_bytes())
+        self.add_paper_01()
+        self.add_paper_03()
+        self.add_tcga_tissues(recipes["tcga_tissues"])
+        self.add_gtex(recipes["gtex_tissues"])
+        self.add_cptac()
         self.add_gse2034()
         for name, key in {
             "GSE4922-GPL96": "ER status",
@@ -251,12 +278,13 @@ class Portal(ThreadingHTTPServer):
             self.add_series(name, key, ("N", "P"))
         for project in ("TCGA-BRCA", "TCGA-KIRC", "TCGA-OV"):
             self.add_project(project, 44)
-        with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
-            archive.writestr(
-                "proteinatlas.tsv",
-                "Gene\tReliability (IH)\n"
-                + "".join(f"GENE{i}\t{['Approved', 'Uncertain'][i % 2]}\n" for i in range(9)),
-            )
+        self.add_protein_atlas()
+
+    def add_protein_atlas(self):
+        rows = [f"GENE{i}\t{['Approved', 'Uncertain'][i % 2]}\n" for i in range(9)]
+        packed = io.BytesIO()
+        with zipfile.ZipFile(packed, "w") as archive:
+            archive.writestr("proteinatlas.tsv", "Gene\tReliability (IH)\n" + "".join(rows))
         self.add("www.proteinatlas.org/download/proteinatlas.tsv.zip", packed.getvalue())
 
 

@@ -1,8 +1,11 @@
 """The commands for a user's own data, on files with awkward ids and labels."""
 
+import csv
 import html
 import re
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +14,13 @@ import pytest
 from helpers import assert_close, study
 
 import xnorm
-from xnorm.cli import commands, main
+from xnorm.cli import main
+from xnorm.cli.commands import compare
 from xnorm.io.write import write_table
+
+
+def run(command):
+    return main(command.split())
 
 
 @pytest.fixture
@@ -63,54 +71,24 @@ def test_inspect_takes_a_sample_table_for_each_cohort(files, capsys):
 
 
 def test_normalize_toward_a_reference_and_between_batches(files):
-    train, new = xnorm.read_cohort("train.csv", "train_samples.csv"), xnorm.read_cohort("new.csv")
-    assert main(["normalize", "new.csv", "--method", "combat", "--reference", "train.csv", "-o", "out.tsv.gz"]) == 0
-    found = xnorm.read_cohort("out.tsv.gz").expression
-    assert_close(found, xnorm.ComBat().fit(train.expression).transform(new.expression))
-    assert found.index.equals(new.expression.index)
-    assert (
-        main(
-            [
-                "normalize",
-                "train.csv",
-                "--samples",
-                "train_samples.csv",
-                "--method",
-                "limma",
-                "--batch",
-                "my_label",
-                "-o",
-                "out.parquet",
-            ]
-        )
-        == 0
-    )
-    assert_close(
-        xnorm.read_cohort("out.parquet").expression,
-        xnorm.remove_batch_effect(train.expression, train.labels("My Label")),
-    )
+    train = xnorm.read_cohort("train.csv", "train_samples.csv")
+    new = xnorm.read_cohort("new.csv")
+    assert run("normalize new.csv --method combat --reference train.csv -o out.tsv.gz") == 0
+    toward_reference = xnorm.read_cohort("out.tsv.gz").expression
+    assert_close(toward_reference, xnorm.ComBat().fit(train.expression).transform(new.expression))
+    assert toward_reference.index.equals(new.expression.index)
+
+    assert run("normalize train.csv --samples train_samples.csv --method limma --batch my_label -o out.parquet") == 0
+    between_batches = xnorm.read_cohort("out.parquet").expression
+    assert_close(between_batches, xnorm.remove_batch_effect(train.expression, train.labels("My Label")))
 
 
 @pytest.mark.parametrize("labelled", [True, False])
 def test_compare(files, labelled):
-    options = ["--test-samples", "new_samples.csv"] * labelled
-    assert (
-        main(
-            [
-                "compare",
-                "train.csv",
-                "new.csv",
-                "--samples",
-                "train_samples.csv",
-                "--label",
-                "My Label",
-                "--out",
-                "out",
-                *options,
-            ]
-        )
-        == 0
-    )
+    command = ["compare", "train.csv", "new.csv", "--samples", "train_samples.csv", "--label", "My Label"]
+    if labelled:
+        command += ["--test-samples", "new_samples.csv"]
+    assert main([*command, "--out", "out"]) == 0
     page = Path("out/07_your_data/report.html").read_text(encoding="utf-8")
     said = Path("out/07_your_data/README.md").read_text(encoding="utf-8")
     assert "<b>007" not in page and "&lt;b&gt;007" in page
@@ -130,12 +108,8 @@ def case(tmp_path, monkeypatch):
 def planned(monkeypatch):
     """The parameters and folder of each comparison, which is not run."""
     plans = []
-    monkeypatch.setattr(commands, "_publish", lambda runs, out: plans.append((runs[0].parameters, out)))
+    monkeypatch.setattr(compare, "write_reports", lambda runs, out: plans.append((runs[0].parameters, out)))
     return plans
-
-
-def run(command):
-    return main(command.split())
 
 
 def test_one_table_labels_every_cohort_that_it_names(case, planned, capsys):
@@ -244,6 +218,26 @@ def test_reference_and_calibration_cohorts_take_a_stated_scale(files, monkeypatc
     assert scales == {"new.csv": "log", "train.csv": "log-ratio"}
     run("normalize new.csv --method fsqn --reference train.csv --reference-scale log -o out.tsv")
     assert scales == {"new.csv": None, "train.csv": "log"}
+
+
+@pytest.mark.parametrize(
+    ("code", "unwanted"),
+    [
+        ("from xnorm.cli import build_parser; build_parser().format_help()", {"numpy", "pandas", "yaml"}),
+        ("import xnorm; xnorm.load('brca_gse4335')", {"requests", "xnorm.io.portals"}),
+    ],
+)
+def test_only_what_is_needed_is_imported(code, unwanted):
+    modules = subprocess.check_output([sys.executable, "-c", f"{code}; import sys; print(*sys.modules)"], text=True)
+    assert not unwanted & set(modules.split())
+
+
+def test_long_fields_are_read_without_changing_the_csv_modules_limit(tmp_path):
+    default_limit = 131_072
+    long_text = "x" * (default_limit + 1)
+    (tmp_path / "samples.csv").write_text(f"sample_id,notes\nS1,{long_text}\n")
+    assert xnorm.read_table(tmp_path / "samples.csv").notes.tolist() == [long_text]
+    assert csv.field_size_limit() == default_limit
 
 
 def test_running_out_of_memory_gives_one_line(monkeypatch, capsys):

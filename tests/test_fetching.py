@@ -9,8 +9,8 @@ from portal import Portal, tar
 
 import xnorm
 from xnorm.cli import main
-from xnorm.io.download import cache_folder
 from xnorm.io.named import fetch
+from xnorm.io.portals.download import cache_folder
 
 SERIES = "ftp.ncbi.nlm.nih.gov/geo/series/GSE7nnn/GSE7390/matrix/GSE7390_series_matrix.txt.gz"
 ANNOTATION = "ftp.ncbi.nlm.nih.gov/geo/platforms/GPLnnn/GPL96/annot/GPL96.annot.gz"
@@ -24,7 +24,7 @@ def server(monkeypatch):
     server = Portal()
     monkeypatch.setenv("XNORM_MIRROR", server.address)
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-    monkeypatch.setattr("xnorm.io.download.PAUSE_SECONDS", 0)
+    monkeypatch.setattr("xnorm.io.portals.download.PAUSE_SECONDS", 0)
     server.add_series("GSE7390")
     yield server
     server.shutdown()
@@ -93,7 +93,8 @@ def test_an_annotation_that_fails_to_arrive_is_an_error_that_a_gene_map_avoids(s
 
 
 def test_a_series_on_several_platforms_lists_them(server):
-    server.add_series("GSE4922-GPL96"), server.add_series("GSE4922-GPL97")
+    server.add_series("GSE4922-GPL96")
+    server.add_series("GSE4922-GPL97")
     with pytest.raises(ValueError, match="GSE4922-GPL96, GSE4922-GPL97"):
         xnorm.load("GSE4922")
 
@@ -105,8 +106,8 @@ def test_a_xena_dataset_without_gz_and_its_clinical_matrix(server):
         "tcga.xenahubs.net/download/TCGA.BRCA.sampleMap/BRCA_clinicalMatrix",
         "sampleID\ter\nTCGA-AA-0002-01\tPositive\n",
     )
-    found = xnorm.load("TCGA.BRCA.sampleMap/HiSeqV2")
-    assert found.expression.equals(X) and found.labels("er").iloc[1] == "Positive"
+    cohort = xnorm.load("TCGA.BRCA.sampleMap/HiSeqV2")
+    assert cohort.expression.equals(X) and cohort.labels("er").iloc[1] == "Positive"
 
 
 def test_a_xena_name_may_hold_a_plus(server):
@@ -188,8 +189,8 @@ def test_a_gdc_project_is_paged_checked_and_resumed(server):
     server.faults["api.gdc.cancer.gov/data/uuid30"] = ["corrupt"] * 3
     with pytest.raises(OSError, match="checksum is wrong"):
         xnorm.load("TCGA-OV")
-    found = xnorm.load("TCGA-OV")
-    assert found.expression.shape == (24, 60) and found.labels("er").value_counts().tolist() == [12, 12]
+    cohort = xnorm.load("TCGA-OV")
+    assert cohort.expression.shape == (24, 60) and cohort.labels("er").value_counts().tolist() == [12, 12]
     assert server.requests.count("api.gdc.cancer.gov/data/uuid0") == 1
 
 
@@ -218,7 +219,7 @@ def settings():
     loggers = logging.root.manager.loggerDict.items()
     return list(warnings.filters), {name: logger.level for name, logger in loggers if getattr(logger, "level", 0)}
 before = settings()
-import sys, xnorm.io.recipes
+import sys, xnorm.io.portals.recipes
 assert settings() == before and "pooch" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)

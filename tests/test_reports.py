@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 import subprocess
 import sys
 
@@ -8,6 +9,7 @@ import pandas as pd
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
+import xnorm
 from xnorm.cli import main
 from xnorm.evaluate.claims import Estimate, verdict
 from xnorm.paths import NOTEBOOKS
@@ -35,7 +37,6 @@ def toy(tmp_path, monkeypatch):
     nbformat.write(new_notebook(cells=cells, metadata={"kernelspec": kernel}), tmp_path / "01_toy.ipynb")
     (tmp_path / "data.yaml").write_text("01: {seed: 3}")
     monkeypatch.setattr(plan, "NOTEBOOKS", tmp_path)
-    monkeypatch.setattr(plan, "STOCK", ["01_toy"])
     monkeypatch.chdir(tmp_path)
     return tmp_path
 
@@ -60,7 +61,8 @@ def test_a_report_is_whole_and_survives_a_later_failure(toy, capsys):
 
 
 def test_a_notebooks_own_loop_resumes_until_its_code_parameters_or_data_change(toy):
-    notebook, log = nbformat.read(toy / "01_toy.ipynb", 4), toy / "log"
+    notebook = nbformat.read(toy / "01_toy.ipynb", 4)
+    log = toy / "log"
     notebook.cells[3].source = """import os
 import pandas as pd
 report = Report()
@@ -108,6 +110,28 @@ def test_cohort_paths_are_relative_to_the_data_file(toy):
     (toy / "study" / "data.yaml").write_text("01: {cohort: mine, label: mine}")
     (run,) = plan.plan_runs([], "study/data.yaml", "quick", {})
     assert (run.parameters["cohort"], run.parameters["label"]) == ("study/mine", "mine")
+
+
+def test_a_new_notebook_needs_only_an_entry_in_the_bundled_data_file(toy, monkeypatch):
+    monkeypatch.setattr(plan, "DATA", toy)
+    (toy / "bundled.yaml").write_text('"07": {}\n"08": {seed: 8}')
+    for stem in ("07_mine", "07_your_data", "08_new", "09_unlisted"):
+        shutil.copy(toy / "01_toy.ipynb", toy / f"{stem}.ipynb")
+    assert [run.name for run in plan.plan_runs([], None, None, {})] == ["07_your_data", "08_new"]
+    (run,) = plan.plan_runs(["8"], None, None, {})
+    assert run.parameters == {"profile": "quick", "seed": 8}
+
+    shutil.copy(toy / "08_new.ipynb", toy / "08_copy.ipynb")
+    with pytest.raises(ValueError, match="share the number 08"):
+        plan.plan_runs(["8"], None, None, {})
+
+
+def test_plots_take_a_cohort_as_they_take_its_matrix():
+    cohort = xnorm.load("brca_gse4335")
+    pd.testing.assert_frame_equal(xnorm.plot.embedding(cohort), xnorm.plot.embedding(cohort.expression))
+    figure = xnorm.plot.densities({"cohort": {"a": cohort}, "matrix": {"a": cohort.expression}}, samples=1)
+    from_cohort, from_matrix = (panel.lines[0].get_xydata().tolist() for panel in figure.axes)
+    assert from_cohort == from_matrix
 
 
 def test_someone_elses_readme_is_not_replaced(toy, capsys):

@@ -1,6 +1,8 @@
 """Users' own notebooks and files, other runs, kills and awkward installations."""
 
+import gc
 import json
+import logging
 import os
 import signal
 import subprocess
@@ -140,6 +142,22 @@ def test_store_and_scheduler_reach_a_notebooks_sweeps(capsys):
     assert any(Path("kept").rglob("*.zip"))
     assert "<pre>unused</pre>" in Path("out/mine/README.md").read_text()
     assert "XNORM_STORE" not in os.environ
+
+
+def test_a_run_changes_no_setting_and_passes_only_the_documented_variables(monkeypatch):
+    def settings():
+        return gc.get_threshold(), signal.getsignal(signal.SIGTERM), logging.getLogger("papermill").level
+
+    Path("home").mkdir()
+    monkeypatch.setenv("HOME", os.path.abspath("home"))
+    monkeypatch.delenv("IPYTHONDIR", raising=False)
+    write_notebook("mine.ipynb", "import json, os\nprint(json.dumps(list(os.environ)), file=open('names.json', 'w'))")
+    before = settings()
+    assert main(["report", "mine.ipynb", "--out", "out"]) == 0
+    assert settings() == before
+    added = set(json.loads(Path("names.json").read_text())) - set(os.environ)
+    assert {name for name in added if name.startswith(("XNORM", "IPYTHON"))} == {"XNORM_STORE", "XNORM_SCHEDULER"}
+    assert not Path("home/.ipython").exists()
 
 
 def test_a_report_needs_no_cache_or_home(monkeypatch, capsys):

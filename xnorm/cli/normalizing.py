@@ -22,17 +22,19 @@ def normalize_cohort(method: Normalizer, cohort: Cohort, reference: Cohort | Non
     """Apply a normalizer to a cohort, on its own or over the genes that it shares with a reference."""
     if reference is None:
         if isinstance(method, MomentMatcher | FeatureQuantileNormalizer | TDM):
-            hint = ", or --batch to correct between batches" if isinstance(method, ComBat | BatchMeanRemover) else ""
+            hint = ""
+            if isinstance(method, ComBat | BatchMeanRemover):
+                hint = ", or --batch to correct between batches"
             raise ValueError(f"{type(method).__name__} needs --reference, the cohort to normalize toward{hint}.")
         return method.fit_transform(cohort)
     reference_genes = reference.expression.columns
-    own_genes = cohort.expression.columns
-    in_cohort = match_genes(reference_genes, own_genes)
+    cohort_genes = cohort.expression.columns
+    in_cohort = match_genes(reference_genes, cohort_genes)
     in_cohort.require_most()
-    in_reference = match_genes(own_genes, reference_genes)
+    in_reference = match_genes(cohort_genes, reference_genes)
     warn_genes(in_cohort.absent, f"of the reference's {len(reference_genes):,} are absent and were left out")
     warn_genes(in_reference.absent, "are not in the reference and were left out")
-    genes = own_genes[in_reference.found]
+    genes = cohort_genes[in_reference.found]
     return method.fit(reference.subset(genes=genes)).transform(cohort.subset(genes=genes))
 
 
@@ -41,19 +43,21 @@ def normalize_batches(
 ) -> pd.DataFrame:
     """Correct between a cohort's own batches, given the names of the batch columns and of those to keep."""
     batches = pd.DataFrame({name: cohort.labels(name) for name in batch})
-    kept = pd.DataFrame({name: _covariate(cohort, name) for name in keep}) if keep else None
+    covariates = None
+    if keep:
+        covariates = pd.DataFrame({name: _covariate(cohort, name) for name in keep})
     if isinstance(method, ComBat):
-        corrected = combat(cohort, batches, kept, reference, **method.get_params())
+        corrected = combat(cohort, batches, covariates, reference, **method.get_params())
     elif reference is not None:
         raise ValueError("Only ComBat takes --reference-batch.")
     elif isinstance(method, BatchMeanRemover):
-        corrected = remove_batch_effect(cohort, batches, kept)
+        corrected = remove_batch_effect(cohort, batches, covariates)
     elif isinstance(method, RUV) and len(keep) == 1:
         corrected = ruv(cohort, batches, cohort.labels(keep[0]))
     else:
         raise ValueError("--batch goes with the combat methods, with limma, or with ruv and one --keep column.")
-    if kept is not None:
-        _note_uneven_groups(kept.select_dtypes(exclude="number"), batches)
+    if covariates is not None:
+        _note_uneven_groups(covariates.select_dtypes(exclude="number"), batches)
     return corrected
 
 
@@ -63,8 +67,9 @@ def _covariate(cohort: Cohort, name: str) -> pd.Series:
     if not pd.api.types.is_numeric_dtype(column):
         return cohort.labels(name)
     observed = column.dropna().astype(float)
-    few = observed.nunique() <= min(MOST_CODES, len(observed) / 2)
-    if not (few and (observed % 1 == 0).all()):
+    has_few_values = observed.nunique() <= min(MOST_CODES, len(observed) / 2)
+    is_whole = (observed % 1 == 0).all()
+    if not (has_few_values and is_whole):
         return column
     if observed.nunique() > 2:  # with two values, a slope and two groups are the same model
         warnings.warn(f"{name} holds {observed.nunique()} whole numbers, which were kept as groups.", stacklevel=2)

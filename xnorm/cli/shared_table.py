@@ -14,7 +14,7 @@ from xnorm.io.tables import read_table
 from xnorm.labels import canonical_name
 from xnorm.patients import resolve_patients
 
-ROW = "row of the table"
+ROW = "row of the table"  # a column that shows which row each sample was given
 
 
 class SharedTable:
@@ -42,22 +42,25 @@ class SharedTable:
 
     def load(self, source: str, label: str | None, **options: Any) -> Cohort:
         """Load a further cohort, with this table if it names the cohort's samples and they have no labels yet."""
-        try:
-            cohort = load(source, **options)
-        except ValueError as error:
-            try:  # the table may be what shows which way round the matrix is
-                cohort = load(source, samples=self.path, **options)
-            except ValueError:
-                raise error from None
-            cohort = replace(cohort, samples=None)
-
+        cohort = self._load_without_table(source, options)
         wanted = [label] if label else self.table.columns
         if any(map(cohort.has_column, wanted)) or not self._names(cohort):
             return cohort
         if self.has_look_alikes(cohort):
             return self.withheld_from(cohort)
-        self.served.append(load(source, samples=self.path, **options))
-        return self.served[-1]
+        labelled = load(source, samples=self.path, **options)
+        self.served.append(labelled)
+        return labelled
+
+    def _load_without_table(self, source: str, options: dict[str, Any]) -> Cohort:
+        try:
+            return load(source, **options)
+        except ValueError as error:
+            try:  # the table may be what shows which way round the matrix is
+                cohort = load(source, samples=self.path, **options)
+            except ValueError:
+                raise error from None
+            return replace(cohort, samples=None)
 
     def withheld_from(self, cohort: Cohort) -> Cohort:
         """Note on a cohort why it gets no labels from this table."""

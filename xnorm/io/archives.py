@@ -7,10 +7,10 @@ import tempfile
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 ENDINGS = (".tar.gz", ".tgz", ".tar", ".zip")
-MAX_BYTES = 50_000_000_000
+MAX_BYTES = 50_000_000_000  # a small archive must not be able to fill the disk
 # Large files of a cBioPortal study that hold no expression, and files that every GDC download repeats.
 UNUSED = re.compile(
     r"\.|annotations\.txt|MANIFEST\.txt"
@@ -62,10 +62,15 @@ def _copy_members(archive: Path, staging: Path) -> dict[Location, Path]:
     return copies
 
 
-def _members(archive: Path) -> Iterator[tuple[str, int, IO[bytes] | Any]]:
+def _members(archive: Path) -> Iterator[tuple[str, int, IO[bytes]]]:
+    """Yield each member's name, unpacked size and content. A tar file's links and devices are skipped."""
     if archive.suffix.lower() == ".zip":
         with zipfile.ZipFile(archive) as bundle:
-            yield from ((entry.filename, entry.file_size, bundle.open(entry)) for entry in bundle.infolist())
-    else:
-        with tarfile.open(archive) as tar:
-            yield from ((entry.name, entry.size, tar.extractfile(entry)) for entry in tar if entry.isfile())
+            for entry in bundle.infolist():
+                yield entry.filename, entry.file_size, bundle.open(entry)
+        return
+    with tarfile.open(archive) as tar:
+        for member in tar:
+            content = tar.extractfile(member) if member.isfile() else None
+            if content is not None:
+                yield member.name, member.size, content

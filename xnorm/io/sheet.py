@@ -25,7 +25,7 @@ PREVIEW_ROWS = 30
 BUFFER_BYTES = 2**16
 EXCEL = (".xlsx", ".xlsm", ".xls", ".ods")
 SAMPLE_SHEETS = re.compile(r"sample|clinic|pheno|meta|label", re.I)
-csv.field_size_limit(2**30)
+LONGEST_FIELD = 2**30  # characters; under the wrong delimiter, a whole line is one field
 
 
 @dataclass
@@ -53,6 +53,8 @@ def naming(path: Path) -> Iterator[None]:
     """Put a file's name, and the likely cause, on any error from reading it."""
     if not path.exists():
         raise FileNotFoundError(f"There is no file or folder {path}.")
+    # Every read passes through here. The csv module has one limit for the whole process, so it is put back.
+    earlier_limit = csv.field_size_limit(LONGEST_FIELD)
     try:
         yield
     except (ValueError, OSError, EOFError, zlib.error, csv.Error) as error:
@@ -62,6 +64,8 @@ def naming(path: Path) -> Iterator[None]:
         elif isinstance(error, UnicodeError) or "invalid UTF8" in cause:
             cause = "It is not UTF-8 text. Save it as CSV UTF-8, and give a compressed file its ending, such as .gz."
         raise ValueError(f"{path.name}: {cause}") from None
+    finally:
+        csv.field_size_limit(earlier_limit)
 
 
 @contextmanager

@@ -15,8 +15,10 @@ import pyarrow.csv
 from xnorm.labels import as_text
 
 FORMULA_START = re.compile(r"[=@\t\r]|[+-].*[A-Za-z(=|]")  # a plain -1 or + is no formula
-LARGE = 10_000  # values
-FLOATS = {"float32", "float64"}
+FORMATS = {".csv": "csv", ".tsv": "tsv", ".txt": "tsv", ".parquet": "parquet"}
+DELIMITERS = {"csv": ",", "tsv": "\t"}
+LARGE_MATRIX = 10_000  # values; pandas writes fewer quickly enough
+FLOAT_TYPES = {"float32", "float64"}
 
 
 @contextmanager
@@ -34,9 +36,9 @@ def replacing(path: Path) -> Iterator[Path]:
 def table_format(path: Path) -> str:
     """Return ``csv``, ``tsv`` or ``parquet``, from an output file's name."""
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-    if suffix not in (".csv", ".tsv", ".txt", ".parquet"):
+    if suffix not in FORMATS:
         raise ValueError(f"Cannot write {path.name}: the name must end in .tsv, .csv, their .gz, or .parquet.")
-    return "tsv" if suffix == ".txt" else suffix[1:]
+    return FORMATS[suffix]
 
 
 def write_table(table: pd.DataFrame, path: str | Path, index: bool = True) -> None:
@@ -45,33 +47,60 @@ def write_table(table: pd.DataFrame, path: str | Path, index: bool = True) -> No
     In text files, an id or label that a spreadsheet would run as a formula gets a leading
     apostrophe, which `read_cohort` removes again.
     """
-    kind = table_format(Path(path))
-    with replacing(Path(path)) as temporary:
-        if kind == "parquet":
+    path = Path(path)
+    file_format = table_format(path)
+    with replacing(path) as temporary:
+        if file_format == "parquet":
             table.to_parquet(temporary, index=index)
-            return
-        if table.size > LARGE and table.index.nlevels == 1 and index and set(table.dtypes.map(str)) <= FLOATS:
-            _write_matrix(table, temporary, "," if kind == "csv" else "\t")
-            return
-        table = table.reset_index(allow_duplicates=True) if index else table.copy(deep=False)
-        for i, dtype in enumerate(table.dtypes):
-            if not pd.api.types.is_numeric_dtype(dtype):
-                table.isetitem(i, _guard_formulas(table.iloc[:, i]))
-        names = [" ".join(map(str, name)).strip() for name in table] if table.columns.nlevels > 1 else table.columns
-        table.columns = _guard_formulas(pd.Series(names))
-        table.to_csv(temporary, sep="," if kind == "csv" else "\t", index=False)
+        elif index and _is_large_matrix(table):
+            _write_with_arrow(table, temporary, DELIMITERS[file_format])
+        else:
+            _write_with_pandas(table, temporary, DELIMITERS[file_format], index)
 
 
-def _write_matrix(table: pd.DataFrame, path: Path, delimiter: str) -> None:
-    """Write numbers through Arrow, which is many times quicker than pandas but puts all names in quotes."""
-    names = _guard_formulas(pd.Series([table.index.name or "", *map(str, table.columns)])).tolist()
-    columns = [pa.array(_guard_formulas(as_text(table.index.to_series())), pa.string(), from_pandas=True)]
-    columns += [pa.array(column, from_pandas=True) for column in np.ascontiguousarray(table.to_numpy().T)]
-    with pa.output_stream(path, "gzip" if path.suffix.lower() == ".gz" else None) as stream:
-        pyarrow.csv.write_csv(pa.table(columns, names), stream, pyarrow.csv.WriteOptions(delimiter=delimiter))
+def _is_large_matrix(table: pd.DataFrame) -> bool:
+    """Tell whether a table is many floats under one column of row names."""
+    if table.size <= LARGE_MATRIX or table.index.nlevels > 1:
+        return False
+    return set(table.dtypes.map(str)) <= FLOAT_TYPES
 
 
-def _guard_formulas(cells: pd.Series) -> pd.Series:
+def _write_with_pandas(table: pd.DataFrame, path: Path, delimiter: str, index: bool) -> None:
+    """Write any table, with one header line."""
+    # Either way the caller's table stays as it is.
+    table = table.reset_index(allow_duplicates=True) if index else table.copy(deep=False)
+    for position, dtype in enumerate(table.dtypes):  # by position, since names may repeat
+        if not pd.api.types.is_numeric_dtype(dtype):
+            table.isetitem(position, _guard_formulas(table.iloc[:, position]))
+
+    header = table.columns
+    if header.nlevels > 1:
+        header = [" ".join(map(str, levels)).strip() for levels in header]
+    table.columns = _guard_formulas(pd.Series(header))
+    table.to_csv(path, sep=delimiter, index=False)
+
+
+def _write_with_arrow(matrix: pd.DataFrame, path: Path, delimiter: str) -> None:
+    """Write a matrix of floats. Arrow is many times quicker than pandas, but puts all names in quotes."""
+    header = pd.Series([matrix.index.name or "", *map(str, matrix.columns)])
+    row_names = _guard_formulas(as_text(matrix.index.to_series()))
+
+    # from_pandas makes NaN an empty field. Arrow takes a column without copying if it is contiguous.
+    columns = [pa.array(row_names, pa.string(), from_pandas=True)]
+    for values in np.ascontiguousarray(matrix.to_numpy().T):
+        columns.append(pa.array(values, from_pandas=True))
+    table = pa.table(columns, _guard_formulas(header).tolist())
+
+    compression = "gzip" if path.suffix.lower() == ".gz" else None
+    with pa.output_stream(path, compression) as stream:
+        pyarrow.csv.write_csv(table, stream, pyarrow.csv.WriteOptions(delimiter=delimiter))
+
+
+def _guard_formulas(column: pd.Series) -> pd.Series:
     """Put an apostrophe before each text that a spreadsheet would run."""
-    guarded = [f"'{cell}" if isinstance(cell, str) and FORMULA_START.match(cell) else cell for cell in cells]
-    return pd.Series(guarded, cells.index, dtype=object)
+    guarded = []
+    for value in column:
+        if isinstance(value, str) and FORMULA_START.match(value):
+            value = f"'{value}"
+        guarded.append(value)
+    return pd.Series(guarded, column.index, dtype=object)

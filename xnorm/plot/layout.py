@@ -1,8 +1,8 @@
-"""Panels, colours and labels that all figures share."""
+"""Panels, colours and labels that all figures share. Sizes are in inches, and font sizes in points."""
 
+import itertools
 import textwrap
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Hashable
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -14,90 +14,148 @@ COLOURS = ["#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#0
 MARKERS = "os^Dv<>P"
 
 # Names that keep their place in COLOURS and MARKERS in every figure.
-FIXED = {"SVM": 0, "LASSO": 1, "RF": 2, "XGB": 3, "MLP": 4, "LR": 5}
-FIXED |= {"QN": 0, "RUV": 1, "QN, frozen": 5, "Individual": 7, "none": 7}
-FIXED |= {"TransferClassifier": 2, "k-TSP": 4, "nst": 5, "z": 1, "combat": 3, "ideal": 6}
+FIXED_STYLES: dict[Hashable, int] = {
+    # Classifiers
+    "SVM": 0,
+    "LASSO": 1,
+    "RF": 2,
+    "XGB": 3,
+    "MLP": 4,
+    "LR": 5,
+    # Ways to combine datasets
+    "QN": 0,
+    "RUV": 1,
+    "QN, frozen": 5,
+    "Individual": 7,
+    "none": 7,
+    # Ways to cross platforms
+    "z": 1,
+    "TransferClassifier": 2,
+    "combat": 3,
+    "k-TSP": 4,
+    "nst": 5,
+    "ideal": 6,
+}
 
-WORDS = {
+# The columns whose label is more than their name with a capital letter.
+AXIS_LABELS = {
     "deg": "DEG threshold",
     "ndeg": "NDEG threshold",
     "mcc": "MCC",
     "auc": "AUC",
     "auc_micro": "Micro AUROC",
-}
-WORDS |= {
     "f1_weighted": "Weighted F1",
     "f1_macro": "Macro F1",
     "n_genes": "Genes",
     "shap_importance": "SHAP importance",
 }
 
+MARGIN_WIDTH = 2.2  # beside the panels, for the legend and the tick labels
+MARGIN_HEIGHT = 0.7  # below them, for the axis label
+HEADING_CHARACTERS_PER_INCH = 12
+LEGEND_CHARACTERS = 22  # on one line
 
-def title(name: Any) -> str:
-    """Turn a column name into an axis label."""
-    text = WORDS.get(name, str(name).replace("_", " "))
+Styles = dict[Hashable, dict]  # matplotlib's color and marker, for each value of a column
+
+
+def axis_label(column: str) -> str:
+    """Turn a column's name into an axis label."""
+    text = AXIS_LABELS.get(column, str(column).replace("_", " "))
     return literal(text[:1].upper() + text[1:])
 
 
-def literal(text: Any) -> str:
+def literal(text: object) -> str:
     """Keep matplotlib from reading a user's label as a formula."""
     return str(text).replace("$", r"\$")
 
 
-def levels(column: pd.Series) -> list:
-    """Return a column's values in order of appearance, or of its categories."""
-    found = column.dropna().unique()
-    return list(found.sort_values() if isinstance(found, pd.Categorical) else found)
+def levels(table: pd.DataFrame, column: str | None) -> list:
+    """Return a column's values in order of appearance, or of its categories. No column has the one level None."""
+    if not column:
+        return [None]
+    values = table[column].dropna().unique()
+    if isinstance(values, pd.Categorical):
+        values = values.sort_values()
+    return list(values)
 
 
-def styles(table: pd.DataFrame, hue: str | None) -> dict[Any, dict]:
+def rows_with(table: pd.DataFrame, column: str | None, level: Hashable) -> pd.DataFrame:
+    """Return the rows with one of a column's `levels`."""
+    if not column:
+        return table
+    return table[table[column] == level]
+
+
+def hue_styles(table: pd.DataFrame, hue: str | None) -> Styles:
     """Give each value of ``hue`` a colour and a marker."""
-    names = levels(table[hue]) if hue else [None]
-    taken = {FIXED[name] for name in names if name in FIXED}
-    free = (place for place in range(len(names) + len(COLOURS)) if place not in taken)
-    places = {name: FIXED[name] if name in FIXED else next(free) for name in names}
-    return {name: {"color": COLOURS[i % 8], "marker": MARKERS[(i + i // 8) % 8]} for name, i in places.items()}
+    names = levels(table, hue)
+    reserved = {FIXED_STYLES[name] for name in names if name in FIXED_STYLES}
+    free_numbers = (number for number in itertools.count() if number not in reserved)
+    styles = {}
+    for name in names:
+        number = FIXED_STYLES[name] if name in FIXED_STYLES else next(free_numbers)
+        # Each time the colours run out, they are paired with the next markers.
+        cycle, colour = divmod(number, len(COLOURS))
+        marker = (colour + cycle) % len(MARKERS)
+        styles[name] = {"color": COLOURS[colour], "marker": MARKERS[marker]}
+    return styles
 
 
-def by_hue(table: pd.DataFrame, hue: str | None, name: Any) -> pd.DataFrame:
-    """Return the rows with one value of ``hue``, or all rows without one."""
-    return table[table[hue] == name] if hue else table
+def make_panels(
+    table: pd.DataFrame,
+    row: str | None,
+    col: str | None,
+    width: float,
+    height: float,
+    sharex: bool = False,
+    sharey: bool = False,
+) -> tuple[Figure, list[tuple[Axes, pd.DataFrame]]]:
+    """Make a panel of ``width`` x ``height`` for each combination of ``row`` and ``col``.
 
-
-def panels(
-    table: pd.DataFrame, row: str | None, col: str | None, size: tuple[float, float], share: tuple[Any, Any]
-) -> tuple[Figure, Iterator[tuple[Axes, pd.DataFrame]]]:
-    """Make one panel for each combination of ``row`` and ``col``, paired with its part of the table."""
+    Returns
+    -------
+    figure : Figure
+    panels : list of (Axes, DataFrame)
+        Each panel with its rows of the table. One that has no rows is hidden and left out.
+    """
     if table.empty:
         raise ValueError("There is nothing to plot: the table is empty.")
-    rows, cols = (levels(table[name]) if name else [None] for name in (row, col))
-    figure = Figure(figsize=(size[0] * len(cols) + 2.2, size[1] * len(rows) + 0.7), layout="constrained")
-    axes = figure.subplots(len(rows), len(cols), squeeze=False, sharex=share[0], sharey=share[1])
+    row_levels = levels(table, row)
+    col_levels = levels(table, col)
+    figure_width = width * len(col_levels) + MARGIN_WIDTH
+    figure_height = height * len(row_levels) + MARGIN_HEIGHT
+    figure = Figure(figsize=(figure_width, figure_height), layout="constrained")
+    axes = figure.subplots(len(row_levels), len(col_levels), squeeze=False, sharex=sharex, sharey=sharey)
 
-    def fill() -> Iterator[tuple[Axes, pd.DataFrame]]:
-        for i, row_name in enumerate(rows):
-            for j, col_name in enumerate(cols):
-                ax, part = axes[i, j], by_hue(by_hue(table, row, row_name), col, col_name)
-                heading = ", ".join(literal(name) for name in (row_name, col_name) if name is not None)
-                ax.set_title(textwrap.fill(heading, int(size[0] * 12)), fontsize=10)
-                ax.spines[["top", "right"]].set_visible(False)
-                ax.tick_params(labelsize=9)
-                if part.empty:
-                    ax.set_axis_off()
-                else:
-                    yield ax, part
+    panels = []
+    for ax, (row_level, col_level) in zip(axes.flat, itertools.product(row_levels, col_levels)):
+        heading = ", ".join(literal(level) for level in (row_level, col_level) if level is not None)
+        ax.set_title(textwrap.fill(heading, int(width * HEADING_CHARACTERS_PER_INCH)), fontsize=10)
+        ax.spines[["top", "right"]].set_visible(False)
+        ax.tick_params(labelsize=9)
 
-    return figure, fill()
+        panel_table = rows_with(rows_with(table, row, row_level), col, col_level)
+        if panel_table.empty:
+            ax.set_axis_off()
+        else:
+            panels.append((ax, panel_table))
+    return figure, panels
 
 
-def finish(figure: Figure, x: str, y: str, hue: str | None = None, style: dict | None = None) -> Figure:
-    """Label the outer axes, and put one legend beside the panels."""
+def label_axes(figure: Figure, x: str, y: str) -> None:
+    """Label the bottom row of panels with ``x``, and the left column with ``y``."""
     for ax in figure.axes:
-        if (place := ax.get_subplotspec()) and ax.get_label() != "<colorbar>":
-            ax.set_xlabel(title(x) if place.is_last_row() else "")
-            ax.set_ylabel(title(y) if place.is_first_col() else "")
-    if hue and style:
-        handles = [Line2D([], [], linestyle="", **look) for look in style.values()]
-        names = [textwrap.fill(literal(name), 22) for name in style]
-        figure.legend(handles, names, title=title(hue), loc="outside right center", frameon=False, fontsize=9)
-    return figure
+        position = ax.get_subplotspec()
+        if position is None or ax.get_label() == "<colorbar>":
+            continue
+        ax.set_xlabel(axis_label(x) if position.is_last_row() else "")
+        ax.set_ylabel(axis_label(y) if position.is_first_col() else "")
+
+
+def add_legend(figure: Figure, hue: str | None, styles: Styles) -> None:
+    """Put one legend beside the panels, if the figure is coloured by a column."""
+    if not hue or not styles:
+        return
+    handles = [Line2D([], [], linestyle="", **style) for style in styles.values()]
+    names = [textwrap.fill(literal(name), LEGEND_CHARACTERS) for name in styles]
+    figure.legend(handles, names, title=axis_label(hue), loc="outside right center", frameon=False, fontsize=9)

@@ -1,69 +1,170 @@
-"""Figures of expression values."""
+"""Figures of expression values. Sizes are in inches."""
 
 import warnings
 from collections.abc import Mapping
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from xnorm.plot.layout import by_hue, finish, panels, styles
+from xnorm.expression import Expression, ExpressionLike
+from xnorm.plot.layout import add_legend, hue_styles, label_axes, make_panels, rows_with
+
+DENSITY_BINS = 69
+DENSITY_RANGE = (0.001, 0.999)  # quantiles, so that a few extreme values do not stretch the axis
+STARTING_COMPONENTS = 50  # the principal components from which t-SNE and UMAP start
+PERPLEXITY = 30  # t-SNE's usual number of neighbours; a small cohort gets a quarter of its samples
+TSNE_ITERATIONS = 500
 
 
-def densities(matrices: Mapping[str, Mapping[str, pd.DataFrame]], samples: int = 15) -> Figure:
+def densities(matrices: Mapping[str, Mapping[str, ExpressionLike]], samples: int = 15) -> Figure:
     """Draw the distribution of values in the first few samples of each cohort.
 
-    ``matrices`` maps a panel's title, such as "before", to matrices by cohort name.
+    Parameters
+    ----------
+    matrices : dict
+        Maps a panel's title, such as "before", to Cohorts or samples x genes matrices by name.
+    samples : int
+        How many samples of each cohort get a curve.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> import xnorm
+    >>> cohort = xnorm.load("brca_gse4335")
+    >>> ranks = xnorm.Ranks().fit_transform(cohort)
+    >>> figure = densities({"before": {"arrays": cohort}, "after": {"arrays": ranks}}, samples=3)
+    >>> [(panel.get_title(), len(panel.lines)) for panel in figure.axes]
+    [('before', 3), ('after', 3)]
     """
-    table = pd.DataFrame([(p, c) for p in matrices for c in matrices[p]], columns=["panel", "cohort"])
-    style = styles(table, "cohort")
-    figure, parts = panels(table, None, "panel", (3.2, 2.6), (False, False))
-    for ax, part in parts:
-        shown = {name: np.asarray(X)[:samples] for name, X in matrices[part.panel.iloc[0]].items()}
-        low, high = np.nanquantile(np.concatenate([v.ravel() for v in shown.values()]), [0.001, 0.999])
-        edges = np.linspace(low, high, 70)
-        for name, values in shown.items():
-            heights = [np.histogram(row, edges)[0] / len(row) / (edges[1] - edges[0]) for row in values]
-            ax.plot(
-                (edges[1:] + edges[:-1]) / 2,
-                np.transpose(heights),
-                color=style[name]["color"],
-                lw=0.7,
-                alpha=0.5,
-            )
-    return finish(figure, "expression", "density", "cohort", style)
+    rows = []
+    for title, cohorts in matrices.items():
+        rows += [(title, name) for name in cohorts]
+    table = pd.DataFrame(rows, columns=["panel", "cohort"])
+    styles = hue_styles(table, "cohort")
+    figure, panels = make_panels(table, row=None, col="panel", width=3.2, height=2.6)
+
+    for ax, panel_table in panels:
+        cohorts = matrices[panel_table.panel.iloc[0]]
+        first_samples = {name: np.asarray(Expression.matrix_of(X))[:samples] for name, X in cohorts.items()}
+        edges = _shared_bin_edges(list(first_samples.values()))
+        midpoints = (edges[1:] + edges[:-1]) / 2
+        for name, values in first_samples.items():
+            curves = np.column_stack([_density(sample, edges) for sample in values])
+            ax.plot(midpoints, curves, color=styles[name]["color"], linewidth=0.7, alpha=0.5)
+
+    label_axes(figure, "expression", "density")
+    add_legend(figure, "cohort", styles)
+    return figure
 
 
-def embedding(X: pd.DataFrame, method: str = "PCA", seed: int = 0) -> pd.DataFrame:
-    """Place the samples in two dimensions, ``x`` and ``y``, by ``PCA``, ``t-SNE`` or ``UMAP``.
+def _shared_bin_edges(matrices: list[np.ndarray]) -> np.ndarray:
+    """Return equal bins that cover nearly all the values of all matrices."""
+    pooled = np.concatenate([values.ravel() for values in matrices])
+    low, high = np.nanquantile(pooled, DENSITY_RANGE)
+    return np.linspace(low, high, DENSITY_BINS + 1)
 
-    t-SNE and UMAP start from the first 50 principal components. Genes with gaps are left out.
+
+def _density(sample: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """Return the share of a sample's genes in each bin, per unit of expression."""
+    counts, _ = np.histogram(sample, edges)
+    bin_width = edges[1] - edges[0]
+    return counts / len(sample) / bin_width
+
+
+def embedding(X: ExpressionLike, method: Literal["PCA", "t-SNE", "UMAP"] = "PCA", seed: int = 0) -> pd.DataFrame:
+    """Place the samples in two dimensions, for `scatter`.
+
+    Parameters
+    ----------
+    X : Cohort, DataFrame or array, samples x genes
+        Genes with missing values are left out.
+    method : {"PCA", "t-SNE", "UMAP"}
+        t-SNE and UMAP start from the first 50 principal components.
+    seed : int
+
+    Returns
+    -------
+    DataFrame
+        The columns ``x`` and ``y``, by sample.
+
+    Examples
+    --------
+    Samples on a line keep their distances from its middle, here 5 by Pythagoras.
+
+    >>> X = pd.DataFrame({"ESR1": [0.0, 3.0, 6.0], "PGR": [0.0, 4.0, 8.0]}, index=["a", "b", "c"])
+    >>> embedding(X).abs().round(1)
+         x    y
+    a  5.0  0.0
+    b  0.0  0.0
+    c  5.0  0.0
     """
-    from sklearn.decomposition import PCA
+    from sklearn.decomposition import PCA  # slow to import, as are t-SNE and UMAP below
 
     if method not in ("PCA", "t-SNE", "UMAP"):
         raise ValueError(f"method must be PCA, t-SNE or UMAP, not {method!r}.")
-    values = X.dropna(axis=1).to_numpy()
-    points = PCA(2 if method == "PCA" else min(50, *values.shape), random_state=seed).fit_transform(values)
+    matrix = pd.DataFrame(Expression.matrix_of(X), copy=False)
+    values = matrix.dropna(axis=1).to_numpy()
+
+    n_components = 2 if method == "PCA" else min(STARTING_COMPONENTS, *values.shape)
+    points = PCA(n_components, random_state=seed).fit_transform(values)
     if method == "t-SNE":
-        from sklearn.manifold import TSNE
-
-        points = TSNE(perplexity=min(30, len(X) / 4), max_iter=500, random_state=seed).fit_transform(points)
+        points = _tsne(points, seed)
     elif method == "UMAP":
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # it warns that a seed rules out threads
-            from umap import UMAP
+        points = _umap(points, seed)
+    return pd.DataFrame(points, index=matrix.index, columns=["x", "y"])
 
-            points = UMAP(random_state=seed).fit_transform(points)
-    return pd.DataFrame(points, index=X.index, columns=["x", "y"])
+
+def _tsne(components: np.ndarray, seed: int) -> np.ndarray:
+    from sklearn.manifold import TSNE
+
+    perplexity = min(PERPLEXITY, len(components) / 4)
+    return TSNE(perplexity=perplexity, max_iter=TSNE_ITERATIONS, random_state=seed).fit_transform(components)
+
+
+def _umap(components: np.ndarray, seed: int) -> np.ndarray:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # it warns that a seed rules out threads
+        from umap import UMAP
+
+        return UMAP(random_state=seed).fit_transform(components)
 
 
 def scatter(table: pd.DataFrame, hue: str, row: str | None = None, col: str | None = None) -> Figure:
-    """Draw the ``x`` and ``y`` of `embedding`, coloured by ``hue``, in panels by ``row`` and ``col``."""
-    style = styles(table, hue)
-    figure, parts = panels(table, row, col, (3.1, 2.9), (False, False))
-    for ax, part in parts:
-        for name, look in style.items():
-            shown = by_hue(part, hue, name)
-            ax.scatter(shown.x, shown.y, s=12, alpha=0.7, linewidths=0, rasterized=True, **look)
-    return finish(figure, "first dimension", "second dimension", hue, style)
+    """Draw the samples where `embedding` placed them.
+
+    Parameters
+    ----------
+    table : DataFrame
+        One sample in each row, with the columns ``x`` and ``y``.
+    hue : str
+        The column that colours the samples.
+    row, col : str, optional
+        The columns that split the table into panels.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"x": [0, 1, 5], "y": [0, 1, 2], "er": ["Negative", "Negative", "Positive"]})
+    >>> figure = scatter(table, hue="er")
+    >>> [group.get_offsets().tolist() for group in figure.axes[0].collections]
+    [[[0.0, 0.0], [1.0, 1.0]], [[5.0, 2.0]]]
+    """
+    styles = hue_styles(table, hue)
+    figure, panels = make_panels(table, row, col, width=3.1, height=2.9)
+
+    for ax, panel_table in panels:
+        for level, style in styles.items():
+            points = rows_with(panel_table, hue, level)
+            ax.scatter(points.x, points.y, s=12, alpha=0.7, linewidths=0, rasterized=True, **style)
+
+    label_axes(figure, "first dimension", "second dimension")
+    add_legend(figure, hue, styles)
+    return figure

@@ -5,6 +5,8 @@ import logging
 import os
 import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import nbformat
@@ -29,8 +31,7 @@ class OwnKernelManager(AsyncKernelManager):
 
 def execute(run: Run, context: RunContext) -> nbformat.NotebookNode:
     """Run a notebook in the current folder, and return it with its outputs."""
-    logging.getLogger("papermill").setLevel(logging.ERROR)
-    with tempfile.TemporaryDirectory(prefix="xnorm-kernel-", ignore_cleanup_errors=True) as scratch:
+    with _quiet_papermill(), tempfile.TemporaryDirectory(prefix="xnorm-kernel-", ignore_cleanup_errors=True) as scratch:
         context_file = Path(scratch) / "context.json"
         context_file.write_text(json.dumps(context._asdict()), encoding="utf-8")
         executed = papermill.execute_notebook(
@@ -56,3 +57,15 @@ def execute(run: Run, context: RunContext) -> nbformat.NotebookNode:
         if "outputs" in cell:
             cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
     return nbformat.from_dict(executed)
+
+
+@contextmanager
+def _quiet_papermill() -> Iterator[None]:
+    """Hold back papermill's warnings during a run. It calls a parameter unknown if it cannot parse its line."""
+    logger = logging.getLogger("papermill")
+    earlier_level = logger.level
+    logger.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        logger.setLevel(earlier_level)

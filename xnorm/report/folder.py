@@ -88,9 +88,11 @@ def _unlisted_files(folder: Path, record: dict[str, Any], new_names: Collection[
     finished = (folder / RECORD).stat().st_mtime
     earliest = finished - record["seconds"] - CLOCK_SLACK
     latest = finished + CLOCK_SLACK
-    return [
-        name for name in _files_in(folder) if name in names and earliest <= (folder / name).lstat().st_mtime <= latest
-    ]
+    from_that_run = []
+    for name in _files_in(folder):
+        if name in names and earliest <= (folder / name).lstat().st_mtime <= latest:
+            from_that_run.append(name)
+    return from_that_run
 
 
 def _named_in_page(page: str) -> list[str]:
@@ -119,7 +121,10 @@ def _make_room(folder: Path, name: str, checksum: str | None) -> None:
 
 
 def _set_aside(path: Path) -> None:
-    numbered = (path.with_name(f"{path.stem}.kept-{number}{path.suffix}") for number in itertools.count(1))
-    kept = next(candidate for candidate in numbered if not os.path.lexists(candidate))
-    path.rename(kept)
-    warnings.warn(f"{path} may hold your own work, so it is kept as {kept.name}.", stacklevel=2)
+    """Rename claims.csv to claims.kept-1.csv, or to the next number that is free."""
+    for number in itertools.count(1):
+        free_path = path.with_name(f"{path.stem}.kept-{number}{path.suffix}")
+        if not os.path.lexists(free_path):
+            break
+    path.rename(free_path)
+    warnings.warn(f"{path} may hold your own work, so it is kept as {free_path.name}.", stacklevel=2)

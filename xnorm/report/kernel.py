@@ -13,7 +13,7 @@ from ipykernel.kernelapp import IPKernelApp
 
 from xnorm.report import context
 
-POLL_SECONDS = 0.5
+POLL_SECONDS = 0.5  # between looks at the runner
 
 
 def main(context_file: str, runner_pid: str, *options: str) -> None:
@@ -27,10 +27,15 @@ def main(context_file: str, runner_pid: str, *options: str) -> None:
     os.environ["XNORM_STORE"] = run.store or ""
     os.environ["XNORM_SCHEDULER"] = run.scheduler or ""
 
-    # A report must not depend on the user's IPython profile, or on a home that can be written to.
-    os.environ["IPYTHONDIR"] = str(scratch)
     sys.path += [run.notebook_folder, os.getcwd()]
-    IPKernelApp.launch_instance([*options, "--IPKernelApp.parent_handle=0"])  # `_exit_with` watches instead
+    IPKernelApp.launch_instance(
+        [
+            *options,
+            # A report must not depend on the user's IPython profile, or on a home that can be written to.
+            f"--ipython-dir={scratch}",
+            "--IPKernelApp.parent_handle=0",  # `_exit_with` watches instead
+        ]
+    )
 
 
 def _exit_with(runner_pid: int, scratch: Path) -> None:

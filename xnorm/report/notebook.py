@@ -25,8 +25,14 @@ from xnorm.io.write import write_table
 from xnorm.paths import DATA
 from xnorm.report import context
 from xnorm.report.annotations import Source
+from xnorm.report.folder import RECORD
 
 __all__ = ["Claims", "Report", "Source"]
+
+REPORT_DPI = 110
+NOTEBOOK_DPI = 70  # lower, since a notebook stores its figures in its own file
+CLAIMS_SHOWN = 200
+GUARD_DIGITS = 3  # see `_format_number`
 
 
 class Report:
@@ -38,6 +44,10 @@ class Report:
     ----------
     stamp : str
         A caption for every later figure, such as "Simulated data".
+    folder : Path or None
+        Where the results are saved.
+    record : dict
+        The settings and the data's checksums, for ``run.json``.
     """
 
     def __init__(self) -> None:
@@ -51,19 +61,22 @@ class Report:
         """Return a profile's settings, replaced by any overrides that are not None."""
         if profile not in profiles:
             raise ValueError(f"profile must be one of {', '.join(profiles)}, not {profile!r}.")
-        chosen = profiles[profile] | {name: value for name, value in overrides.items() if value is not None}
-        self.record["settings"] = chosen
+        settings = dict(profiles[profile])
+        for name, value in overrides.items():
+            if value is not None:
+                settings[name] = value
+        self.record["settings"] = settings
         self._save_record()
-        print("\n".join(f"{name}: {value}" for name, value in {"profile": profile, **chosen}.items()))
-        return SimpleNamespace(**chosen)
+        shown = {"profile": profile, **settings}
+        print("\n".join(f"{name}: {value}" for name, value in shown.items()))
+        return SimpleNamespace(**settings)
 
-    def cohort(self, source: Any, **options: Any) -> Cohort:
+    def cohort(self, source: str | Path | Cohort, **options: Any) -> Cohort:
         """Load a cohort by name or path, and record the checksum of its values and sample table."""
         cohort = source if isinstance(source, Cohort) else load(source, **options)
-        digest = hashlib.sha256(np.ascontiguousarray(cohort.expression).data)
-        digest.update(("\t".join(map(str, cohort.expression)) + cohort.samples.to_csv(lineterminator="\n")).encode())
-        self.record["data"][cohort.name] = {"sha256": digest.hexdigest(), "shape": cohort.expression.shape}
-        self._history.append((digest.hexdigest(), cohort.name, cohort.scale))
+        checksum = _checksum(cohort)
+        self.record["data"][cohort.name] = {"sha256": checksum, "shape": cohort.expression.shape}
+        self._history.append((checksum, cohort.name, cohort.scale))
         self._save_record()
         for note in cohort.notes:
             print(f"{cohort.name}: {note}")
@@ -85,8 +98,8 @@ class Report:
                 store = ObjectStore(self._run.store)
         keys = {name: fingerprint(identity, self._history, repr(name)) for name in tasks}
         jobs = (Job(keys[name], "task", 1, partial(_call, arguments), function) for name, arguments in tasks.items())
-        found = run_jobs(jobs, {"task": len(tasks)}, n_jobs, store, uses=list(tasks.values()))
-        return {name: found[key] for name, key in keys.items()}
+        results = run_jobs(jobs, {"task": len(tasks)}, n_jobs, store, uses=list(tasks.values()))
+        return {name: results[key] for name, key in keys.items()}
 
     def published(self, name: str) -> pd.DataFrame:
         """Read a paper's printed numbers from ``data/published``."""
@@ -94,45 +107,78 @@ class Report:
 
     def table(self, table: pd.DataFrame, name: str, digits: int = 2, rows: int = 80) -> None:
         """Save a table as ``tables/<name>.csv``, and show its first ``rows`` rows, rounded."""
-        self._table(table, f"tables/{name}.csv", digits, rows)
+        self._save_and_show(table, f"tables/{name}.csv", digits, rows)
 
     def figure(self, figure: Figure, name: str) -> None:
         """Save a figure as ``figures/<name>.png`` and ``.svg``, and show it."""
         if self.stamp:
             figure.suptitle(self.stamp, x=0.01, ha="left", fontsize=10, style="italic")
         png = io.BytesIO()
-        figure.savefig(png, format="png", dpi=110 if self.folder else 70)
+        figure.savefig(png, format="png", dpi=REPORT_DPI if self.folder else NOTEBOOK_DPI)
         if self.folder:
-            (self.folder / "figures").mkdir(exist_ok=True)
-            (self.folder / "figures" / f"{name}.png").write_bytes(png.getvalue())
-            figure.set_layout_engine("none")  # already laid out
-            with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": name}):
-                figure.savefig(self.folder / "figures" / f"{name}.svg", metadata={"Date": None})
+            figures = self.folder / "figures"
+            figures.mkdir(exist_ok=True)
+            (figures / f"{name}.png").write_bytes(png.getvalue())
+            _save_svg(figure, figures, name)
         display(Image(png.getvalue(), alt=name), metadata={"figure": name})
 
     def claims(self, claims: Claims) -> None:
         """Save the claims as ``claims.csv``, and show them under the rule that judges them."""
         print(RULE)
-        self._table(claims.table(), "claims.csv", 2, 200)
+        self._save_and_show(claims.table(), "claims.csv", digits=2, rows=CLAIMS_SHOWN)
 
-    def _table(self, table: pd.DataFrame, file: str, digits: int, rows: int) -> None:
-        named = any(table.index.names) or not pd.api.types.is_integer_dtype(table.index)
+    def _save_and_show(self, table: pd.DataFrame, file: str, digits: int, rows: int) -> None:
+        # Row numbers without a name say nothing.
+        with_index = any(table.index.names) or not pd.api.types.is_integer_dtype(table.index)
         if self.folder:
-            write_table(table, self.folder / file, index=named)
-        if rows:
-            # Rounding twice keeps a value on the edge between two digits the same on every processor.
-            options = {"float_format": lambda v: f"{round(round(v, digits + 3), digits) + 0.0:.{digits}f}"}
-            shown, options = table.head(rows), options | {"index": named, "na_rep": ""}  # type: ignore[assignment]
-            with pd.option_context("display.max_colwidth", None):
-                html = shown.to_html(border=0, **options)
-                display({"text/plain": shown.to_string(**options), "text/html": html}, raw=True)
-            if len(table) > rows:
-                print(f"The first {rows} of {len(table):,} rows; a report has all of them in {file}.")
+            write_table(table, self.folder / file, index=with_index)
+        if not rows:
+            return
+        _show_table(table.head(rows), digits, with_index)
+        if len(table) > rows:
+            print(f"The first {rows} of {len(table):,} rows; a report has all of them in {file}.")
 
     def _save_record(self) -> None:
         if self.folder:
-            (self.folder / "run.json").write_text(json.dumps(self.record, default=str), encoding="utf-8")
+            (self.folder / RECORD).write_text(json.dumps(self.record, default=str), encoding="utf-8")
+
+
+def _checksum(cohort: Cohort) -> str:
+    """Return the SHA-256 of a cohort's values, gene names and sample table."""
+    digest = hashlib.sha256(np.ascontiguousarray(cohort.expression).data)
+    digest.update("\t".join(map(str, cohort.expression.columns)).encode())
+    digest.update(cohort.samples.to_csv(lineterminator="\n").encode())
+    return digest.hexdigest()
 
 
 def _call(arguments: tuple, function: Callable) -> Any:
+    """Run one task. The function comes last, as the part that all jobs share."""
     return function(*arguments)
+
+
+def _save_svg(figure: Figure, folder: Path, name: str) -> None:
+    """Save a figure that has been drawn once, with text that can be edited and the same bytes on every run."""
+    figure.set_layout_engine("none")  # already laid out
+    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": name}):
+        figure.savefig(folder / f"{name}.svg", metadata={"Date": None})
+
+
+def _show_table(table: pd.DataFrame, digits: int, with_index: bool) -> None:
+    """Show a table as HTML for readers, and as text for nbval to compare."""
+    options = {"float_format": partial(_format_number, digits=digits), "index": with_index, "na_rep": ""}
+    with pd.option_context("display.max_colwidth", None):
+        text = table.to_string(**options)
+        html = table.to_html(border=0, **options)
+    display({"text/plain": text, "text/html": html}, raw=True)
+
+
+def _format_number(number: float, digits: int) -> str:
+    """Round twice, which keeps a value on the edge between two digits the same on every processor.
+
+    Examples
+    --------
+    >>> [_format_number(number, 2) for number in (0.125 - 1e-12, 0.125 + 1e-12, -0.001)]
+    ['0.12', '0.12', '0.00']
+    """
+    without_noise = round(number, digits + GUARD_DIGITS)
+    return f"{round(without_noise, digits):z.{digits}f}"  # z prints -0.00 as 0.00

@@ -94,6 +94,7 @@ def paths_beside(notebook: Path) -> dict[str, Any]:
 
 
 def _validated(value: Any, annotation: str, folder: Path | None) -> Any:
+    """Return a value in its annotated type, with its paths rewritten to work from the current folder."""
     adapter = pydantic.TypeAdapter(as_type(annotation))
     if folder is None:
         # Text that the type takes as it is stays text, so that a label may be "007" or "no".

@@ -10,7 +10,8 @@ import yaml
 from xnorm.paths import DATA, NOTEBOOKS
 from xnorm.report.parameters import checked, declared, paths_beside, title_of
 
-STOCK = [
+# Tells these notebooks from users' copies that share their numbers. A new notebook need not be listed.
+ORIGINALS = [
     "00_quickstart",
     "01_ndeg_cross_platform",
     "02_preprocessing_pipelines",
@@ -34,8 +35,23 @@ class Run(NamedTuple):
 
 
 def stock_notebooks() -> dict[str, Path]:
-    """Return xnorm's own notebooks by number. A copy beside one, such as 07_mine.ipynb, is not among them."""
-    return {stem[:2]: (NOTEBOOKS / f"{stem}.ipynb").resolve() for stem in STOCK}
+    """Return xnorm's own notebooks by number: each notebooks/NN_name.ipynb whose number is in data/bundled.yaml.
+
+    A copy beside one, such as 07_mine.ipynb, is not among them.
+    """
+    notebooks = {}
+    for key in _read_yaml(data_file(DEFAULT_DATA)):
+        number = str(key).zfill(2)
+        if not number.isdigit():
+            continue
+        candidates = sorted(NOTEBOOKS.glob(f"{number}_*.ipynb"))
+        originals = [path for path in candidates if path.stem in ORIGINALS]
+        if len(candidates) > 1 and not originals:
+            names = " and ".join(path.name for path in candidates)
+            raise ValueError(f"{names} share the number {number}. Rename the copy, or move it out of {NOTEBOOKS}.")
+        if candidates:
+            notebooks[number] = (originals or candidates)[0].resolve()
+    return notebooks
 
 
 def is_stock(notebook: Path) -> bool:
@@ -52,8 +68,9 @@ def find_notebook(name: str | int, folder: Path = Path()) -> Path:
     for path in (folder / Path(name).expanduser(), folder / f"{name}.ipynb"):
         if path.is_file():
             return path.resolve()
-    if name in STOCK:
-        return stock[name[:2]]
+    for path in stock.values():
+        if path.stem == name:
+            return path
     raise FileNotFoundError(f"There is no notebook {name}. Give the path of your own, or one of {', '.join(stock)}.")
 
 
@@ -86,29 +103,38 @@ def plan_runs(names: Sequence[str], data: str | None, profile: str | None, overr
     file = data_file(data or DEFAULT_DATA)
     entries = _read_entries(file)
     notebooks = notebooks or sorted(entries)
-    anywhere = {name for notebook in notebooks for name in declared(notebook)}
+    declared_anywhere: set[str] = set()
+    for notebook in notebooks:
+        declared_anywhere.update(declared(notebook))
 
     runs = []
     for notebook in notebooks:
-        parameters = declared(notebook)
-        own_overrides = {name: text for name, text in overrides.items() if name in parameters or name not in anywhere}
-        defaults = {}
-        if is_stock(notebook):
-            defaults["profile"] = DEFAULT_PROFILE
-        else:
-            defaults = paths_beside(notebook)
-        if profile and ("profile" in parameters or "profile" not in anywhere):
+        # A name that no notebook declares goes to all of them, so that `checked` refuses it.
+        for_other_notebooks = declared_anywhere - declared(notebook).keys()
+        typed = {name: text for name, text in overrides.items() if name not in for_other_notebooks}
+        defaults = _defaults(notebook)
+        if profile and "profile" not in for_other_notebooks:
             defaults |= checked(notebook, {"profile": profile})
-        own_entries: list[dict] = [{}]
+
+        notebook_entries: list[dict] = [{}]
         if data or is_stock(notebook):
-            own_entries = _entries_for(notebook, entries, file)
-        for entry in own_entries:
+            notebook_entries = _entries_for(notebook, entries, file)
+        for entry in notebook_entries:
             from_file = {name: value for name, value in entry.items() if name != "run"}
-            values = defaults | checked(notebook, from_file, file.parent) | checked(notebook, own_overrides)
-            runs.append(Run(notebook, _report_name(notebook, str(entry.get("run", ""))), values))
+            parameters = defaults | checked(notebook, from_file, file.parent) | checked(notebook, typed)
+            report_name = _report_name(notebook, str(entry.get("run", "")))
+            runs.append(Run(notebook, report_name, parameters))
+
     if len({(run.notebook, run.name) for run in runs}) < len(runs):
         raise ValueError(f"In {file.name}, give each of a notebook's runs its own 'run: NAME'.")
     return runs
+
+
+def _defaults(notebook: Path) -> dict[str, Any]:
+    """Return the parameters that are set even if nobody asks."""
+    if is_stock(notebook):
+        return {"profile": DEFAULT_PROFILE}
+    return paths_beside(notebook)
 
 
 def data_file(data: str) -> Path:
@@ -120,16 +146,21 @@ def data_file(data: str) -> Path:
     raise FileNotFoundError(f"There is no data file {data}. Give a YAML file, or one of: {names}.")
 
 
-def _read_entries(file: Path) -> dict[Path, list[dict]]:
-    """Read a data file as each notebook's list of runs."""
+def _read_yaml(file: Path) -> dict:
+    """Read a data file as it stands, refusing one that is no mapping."""
     try:
         content = yaml.safe_load(file.read_bytes())
     except yaml.YAMLError as error:
         raise ValueError(f"{file.name} is not valid YAML: {error}") from None
     if not content or not isinstance(content, dict):
         raise ValueError(f'{file.name} must map notebook numbers to parameters, as in: "01": {{label: er}}')
+    return content
+
+
+def _read_entries(file: Path) -> dict[Path, list[dict]]:
+    """Read a data file as each notebook's list of runs."""
     entries = {}
-    for name, runs in content.items():
+    for name, runs in _read_yaml(file).items():
         if not isinstance(runs, list):
             runs = [runs or {}]
         if not all(isinstance(run, dict) for run in runs):
@@ -143,7 +174,8 @@ def _entries_for(notebook: Path, entries: Mapping[Path, list[dict]], file: Path)
     if notebook in entries:
         return entries[notebook]
     for text in (notebook.name, title_of(notebook)):
-        if number := re.match(r"(\d\d)[_.]", text):
+        number = re.match(r"(\d\d)[_.]", text)
+        if number:
             original = stock_notebooks().get(number[1])
             if original and original in entries:
                 return entries[original]
@@ -151,8 +183,10 @@ def _entries_for(notebook: Path, entries: Mapping[Path, list[dict]], file: Path)
 
 
 def _report_name(notebook: Path, run_name: str) -> str:
+    """Name a report's folder after its notebook and, if that has several runs, after the run."""
     name = folder_name(notebook.stem)
-    if not is_stock(notebook) and name.lower().partition("-")[0] in STOCK:
+    stock_names = [path.stem.lower() for path in stock_notebooks().values()]
+    if not is_stock(notebook) and name.lower().partition("-")[0] in stock_names:
         name = f"my_{name}"  # the plain name is for xnorm's own notebook
     if not run_name:
         return name

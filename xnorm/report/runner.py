@@ -15,7 +15,7 @@ from typing import Any
 from nbclient.exceptions import DeadKernelError
 from papermill import PapermillExecutionError
 
-from xnorm.io.download import cache_folder
+from xnorm.io.portals.download import cache_folder
 from xnorm.report import locks, pages
 from xnorm.report.context import RunContext
 from xnorm.report.execution import execute
@@ -23,6 +23,7 @@ from xnorm.report.folder import RECORD, publish, read_record
 from xnorm.report.parameters import declared, read_notebook, title_of
 from xnorm.report.plan import Run, is_stock
 
+# The packages whose versions each report records.
 PACKAGES = [
     "xnorm",
     "numpy",
@@ -39,7 +40,8 @@ LINES_SHOWN = 8  # of a cell that fails
 
 def default_store() -> str | None:
     """Return ``$XNORM_STORE``, else a folder in the cache, or None if the cache cannot be written to."""
-    if store := os.environ.get("XNORM_STORE"):
+    store = os.environ.get("XNORM_STORE")
+    if store:
         return store
     folder = cache_folder() / "cells"
     with suppress(OSError):
@@ -72,7 +74,8 @@ def run_reports(
             locks.clear_killed_runs(out)
             for run in runs:
                 name = _free_name(run, out, claimed)
-                claimed[name] = (run._replace(name=name), claims.enter_context(locks.claim(out, name)))
+                work = claims.enter_context(locks.claim(out, name))
+                claimed[name] = (run._replace(name=name), work)
 
         for run, work in claimed.values():
             try:
@@ -112,14 +115,7 @@ def _free_name(run: Run, out: Path, claimed: Collection[str]) -> str:
 
 def _make_report(run: Run, work: Path, store: str | None, scheduler: str | None) -> dict[str, Any]:
     """Write a notebook's report into ``work``, and return what ``run.json`` will say of it."""
-    import xgboost
-
     start = time.monotonic()
-    code = [cell.source for cell in read_notebook(run.notebook).cells if cell.cell_type == "code"]
-    # The modules beside a notebook are part of its code, so editing one must not reuse stored results.
-    code += [
-        module.read_text(errors="replace") for module in sorted(run.notebook.parent.glob("*.py")) if module.is_file()
-    ]
     defaults = {name: parameter.default for name, parameter in declared(run.notebook).items()}
     record: dict[str, Any] = {
         "notebook": run.notebook.stem,
@@ -128,8 +124,8 @@ def _make_report(run: Run, work: Path, store: str | None, scheduler: str | None)
     }
     context = RunContext(
         folder=str(work.resolve()),
-        identity=hashlib.sha256(json.dumps([code, run.parameters], default=str).encode()).hexdigest(),
-        store=store and os.path.abspath(store),
+        identity=_identity(run),
+        store=os.path.abspath(store) if store else None,
         scheduler=scheduler or os.environ.get("XNORM_SCHEDULER"),
         notebook_folder=str(run.notebook.parent),
     )
@@ -137,14 +133,34 @@ def _make_report(run: Run, work: Path, store: str | None, scheduler: str | None)
 
     if (work / RECORD).exists():  # the settings and data that the notebook recorded
         record |= json.loads((work / RECORD).read_bytes())
-    record["versions"] = {name: version(name) for name in PACKAGES}
-    record["versions"] |= {"xgboost": xgboost.__version__, "python": platform.python_version()}
+    record["versions"] = _versions()
     record["seconds"] = round(time.monotonic() - start)
     pages.write_report(executed, record["title"], work)
     return record
 
 
+def _identity(run: Run) -> str:
+    """Return a checksum of a run's code and parameters."""
+    code = [cell.source for cell in read_notebook(run.notebook).cells if cell.cell_type == "code"]
+    # The modules beside a notebook are part of its code, so editing one must not reuse stored results.
+    for module in sorted(run.notebook.parent.glob("*.py")):
+        if module.is_file():
+            code.append(module.read_text(errors="replace"))
+    description = json.dumps([code, run.parameters], default=str)
+    return hashlib.sha256(description.encode()).hexdigest()
+
+
+def _versions() -> dict[str, str]:
+    import xgboost  # asked directly, since it may be installed as xgboost-cpu
+
+    versions = {name: version(name) for name in PACKAGES}
+    versions["xgboost"] = xgboost.__version__
+    versions["python"] = platform.python_version()
+    return versions
+
+
 def _failure(run: Run, error: Exception) -> str:
+    """Say why a notebook failed, and quote the start of the cell."""
     if not isinstance(error, PapermillExecutionError):
         return f"{run.name} failed: its kernel died, which usually means that memory ran out."
     if error.ename.endswith("MemoryError"):

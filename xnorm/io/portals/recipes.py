@@ -8,7 +8,10 @@ import pandas as pd
 import yaml
 
 from xnorm.cohort import Cohort, shared_genes
-from xnorm.io import portals
+from xnorm.io.portals import geo, xena
+from xnorm.io.portals.download import fetch_file
+from xnorm.io.portals.fetched import Fetched
+from xnorm.io.portals.names import fetch_cohort, parse_name
 from xnorm.paths import DATA
 
 
@@ -17,48 +20,49 @@ def read_recipes() -> dict[str, dict]:
     return yaml.safe_load((DATA / "recipes.yaml").read_bytes())
 
 
-def fetch_parts(recipe: dict, symbols: bool = True) -> dict[str, portals.Fetched]:
+def fetch_parts(recipe: dict, symbols: bool = True) -> dict[str, Fetched]:
     """Download everything that a recipe names, and return its parts by address."""
-    shared: dict[str, Any] = {}
+    shared_arguments: dict[str, Any] = {}
     for option in ("samples", "gene_map"):
         if option in recipe:
-            shared[option] = _fetch_table(recipe[option])
+            shared_arguments[option] = _fetch_table(recipe[option])
     for option in ("values", "scale"):
         if option in recipe:
-            shared[option] = recipe[option]
+            shared_arguments[option] = recipe[option]
 
     parts = {}
     for address in recipe["from"]:
-        if portal_and_id := portals.parse_name(address):
-            part = portals.fetch_cohort(*portal_and_id, symbols=symbols and recipe.get("symbols", True))
+        portal_and_id = parse_name(address)
+        if portal_and_id:
+            fetched = fetch_cohort(*portal_and_id, symbols=symbols and recipe.get("symbols", True))
         else:
-            part = portals.Fetched({"path": portals.fetch_file(address)})
-        part.arguments |= shared
-        parts[address] = part
+            fetched = Fetched({"path": fetch_file(address)})
+        fetched.arguments |= shared_arguments
+        parts[address] = fetched
     return parts
 
 
 def follow(name: str, recipe: dict, options: dict[str, Any]) -> Cohort:
     """Read a recipe's parts, derive its columns, apply its filters and join the parts."""
-    parts = []
+    cohorts = []
     for address, fetched in fetch_parts(recipe, symbols="gene_map" not in options).items():
         cohort = fetched.read(options)
         cohort = cohort.assign(origin=address, barcode=cohort.samples.index)
         derived = {column: _derive(cohort, rule) for column, rule in recipe.get("columns", {}).items()}
-        cohort = _filter(cohort.assign(**derived), recipe, address)
-        parts.append(cohort)
-    return _join(parts, name)
+        cohort = cohort.assign(**derived)
+        cohorts.append(_filter(cohort, recipe, address))
+    return _join(cohorts, name)
 
 
 def _fetch_table(address: str) -> Path:
     """Fetch ``xena:HUB/DATASET``, ``geo:SERIES/TABLE TITLE`` or a web address."""
     portal, _, identifier = address.partition(":")
     if portal == "xena":
-        return portals.xena_file(identifier)
+        return xena.fetch_dataset(identifier)
     if portal == "geo":
         series, _, title = identifier.partition("/")
-        return portals.geo_series_table(series, title)
-    return portals.fetch_file(address)
+        return geo.fetch_series_table(series, title)
+    return fetch_file(address)
 
 
 def _derive(cohort: Cohort, rule: dict) -> pd.Series:
@@ -87,12 +91,12 @@ def _filter(cohort: Cohort, recipe: dict, address: str) -> Cohort:
     for column in recipe.get("require", []):
         conditions[f"a value in {column}"] = cohort.samples[column].notna()
 
-    kept = pd.Series(True, index=cohort.samples.index)
+    passes_all = pd.Series(True, index=cohort.samples.index)
     notes = list(cohort.notes)
     for description, passes in conditions.items():
-        n_removed = (kept & ~passes).sum()
-        kept &= passes
-        if not kept.any():
+        n_removed = (passes_all & ~passes).sum()
+        passes_all &= passes
+        if not passes_all.any():
             raise ValueError(f"No sample of {address} has {description}. Its columns may have changed.")
         if n_removed:
             notes.append(f"left out {n_removed:,} sample(s) without {description}")
@@ -100,18 +104,22 @@ def _filter(cohort: Cohort, recipe: dict, address: str) -> Cohort:
     genes = None
     if "drop_genes" in recipe:
         genes = ~cohort.expression.columns.str.match(recipe["drop_genes"], na=False)
-    return replace(cohort.subset(kept, genes), notes=tuple(notes))
+    return replace(cohort.subset(passes_all, genes), notes=tuple(notes))
 
 
-def _join(parts: list[Cohort], name: str) -> Cohort:
-    """Stack the parts' samples on their shared genes, keeping every part's files and notes."""
-    first = parts[0]
-    if len(parts) == 1:
+def _join(cohorts: list[Cohort], name: str) -> Cohort:
+    """Stack the cohorts' samples on their shared genes, keeping all their files and notes."""
+    first = cohorts[0]
+    if len(cohorts) == 1:
         return replace(first, name=name)
 
-    genes = shared_genes(parts)
-    expression = pd.concat([part.expression[genes] for part in parts])
-    samples = pd.concat([part.samples for part in parts])
-    notes = tuple(f"{part.name}: {note}" for part in parts for note in part.notes)
-    files = tuple(dict.fromkeys(file for part in parts for file in part.files))
-    return replace(first, expression=expression, samples=samples, name=name, notes=notes, files=files)
+    genes = shared_genes(cohorts)
+    expression = pd.concat([cohort.expression[genes] for cohort in cohorts])
+    samples = pd.concat([cohort.samples for cohort in cohorts])
+    notes = []
+    files: list[Path] = []
+    for cohort in cohorts:
+        notes += [f"{cohort.name}: {note}" for note in cohort.notes]
+        files += cohort.files
+    distinct_files = tuple(dict.fromkeys(files))
+    return replace(first, expression=expression, samples=samples, name=name, notes=tuple(notes), files=distinct_files)

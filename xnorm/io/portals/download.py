@@ -27,7 +27,7 @@ PAUSE_SECONDS = 0.5  # before the second try; it then doubles
 TIMEOUT_SECONDS = (5, 120)  # to connect, and between two pieces of the reply
 BUSY_STATUSES = (429, 500, 502, 503, 504)
 CHUNK_BYTES = 2**20
-PREVIEW_BYTES = 1000
+PREVIEW_BYTES = 1000  # enough to recognize an error page
 # A portal's error page may open with a byte-order mark, an XML declaration or a comment.
 HTML_START = re.compile(rb"(?is)(\xef\xbb\xbf)?\s*(<[?!].*)?<(!doctype html|html|head|body)\b")
 
@@ -55,13 +55,13 @@ def cache_folder() -> Path:
     return Path(os.environ.get("XNORM_CACHE") or platformdirs.user_cache_path("xnorm"))
 
 
-def download(url: str, place: str, md5: str | None = None) -> Path:
+def download(url: str, cache_name: str, md5: str | None = None) -> Path:
     """Return a cached file, downloading it first if it is absent or fails its checksum.
 
     Parameters
     ----------
     url : str
-    place : str
+    cache_name : str
         The file's path inside the cache folder.
     md5 : str, optional
         The checksum that the portal publishes.
@@ -70,9 +70,9 @@ def download(url: str, place: str, md5: str | None = None) -> Path:
     -------
     Path
     """
-    target = cache_folder() / place
+    target = cache_folder() / cache_name
     if not target.resolve().is_relative_to(cache_folder().resolve()):
-        raise ValueError(f"{place!r} is not a usable file name.")
+        raise ValueError(f"{cache_name!r} is not a usable file name.")
     if target.is_file() and _matches_checksum(target, md5):
         return target
 
@@ -85,6 +85,11 @@ def download(url: str, place: str, md5: str | None = None) -> Path:
         return target
 
     return _with_retries(save, url, advice)
+
+
+def fetch_file(url: str) -> Path:
+    """Download any address into the cache."""
+    return download(url, "files/" + re.sub(r"[^\w.-]", "_", url.partition("://")[2]))
 
 
 def get_text(url: str) -> str:
@@ -128,7 +133,8 @@ def _session() -> requests.Session:
 def _get(url: str, advice: str, **options: Any) -> requests.Response:
     """Send a request, and raise on an error status. With ``$XNORM_MIRROR``, it goes to MIRROR/host/path."""
     address = url
-    if mirror := os.environ.get("XNORM_MIRROR"):
+    mirror = os.environ.get("XNORM_MIRROR")
+    if mirror:
         address = f"{mirror.rstrip('/')}/{url.partition('://')[2]}"
     response = _session().get(address, timeout=TIMEOUT_SECONDS, **options)
     if response.ok:

@@ -1,0 +1,72 @@
+"""``xnorm compare``: run the notebook for a user's own data."""
+
+import hashlib
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from xnorm.cli.commands.report import write_reports
+from xnorm.cli.reading import print_notes, read, read_labelled, reading_options
+from xnorm.cli.shared_table import refuse_look_alikes
+from xnorm.cohort import Cohort
+from xnorm.patients import resolve_patients
+from xnorm.report.plan import Run, find_notebook, folder_name
+
+NOTEBOOK = "07"
+CHECKSUM_DIGITS = 6  # at the end of a comparison's folder name
+
+
+def run(args: Namespace) -> None:
+    """Check the cohorts, then write their report."""
+    parameters, default_name = _plan(args)
+    notebook = find_notebook(NOTEBOOK)
+    out = Path(args.out or f"reports/{default_name}")
+    write_reports([Run(notebook, notebook.stem, parameters)], out)
+
+
+def _plan(args: Namespace) -> tuple[dict[str, Any], str]:
+    """Return the notebook's parameters, and a name for its folder.
+
+    The cohorts are read here, so that a fault shows before a kernel starts. They are not
+    returned, since the kernel needs the memory.
+    """
+    studies = read_labelled(args.train, args)
+    table = refuse_look_alikes(args.samples, studies, args.shared_ids) if args.samples else None
+
+    test_options = reading_options(args, "test_")
+    if table and not args.test_samples:
+        test = table.load(args.test, args.label, **test_options)
+        print_notes(test)
+    else:
+        test = read(args.test, **test_options)
+
+    shared_ids = args.shared_ids
+    if table and test in table.served:
+        test_options["samples"] = args.samples
+        if table.names_patients:
+            shared_ids = shared_ids or "same"
+    resolve_patients([*studies, test], shared_ids)  # refuses ids that may or may not be the same people
+
+    parameters = {
+        "train": args.train,
+        "test": args.test,
+        "label": args.label,
+        "train_options": reading_options(args),
+        "test_options": test_options,
+        "shared_ids": shared_ids or "decide",
+        "profile": "standard",
+    }
+    return parameters, _comparison_name(studies, test, args)
+
+
+def _comparison_name(studies: list[Cohort], test: Cohort, args: Namespace) -> str:
+    """Name a comparison's folder. The ending tells apart cohorts whose files have the same names."""
+    inputs = []
+    for cohort in [*studies, test]:
+        inputs.append((cohort.name, [str(file) for file in cohort.files]))
+    identity = repr([inputs, args.values, args.test_values, args.label])
+    ending = hashlib.sha256(identity.encode()).hexdigest()[:CHECKSUM_DIGITS]
+
+    study_names = "-".join(study.name for study in studies)
+    words = ["compare", study_names, test.name, args.label, ending]
+    return "-".join(map(folder_name, words))

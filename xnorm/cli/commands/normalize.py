@@ -1,0 +1,55 @@
+"""``xnorm normalize``: normalize one cohort on its own, toward a reference cohort, or between its batches."""
+
+from argparse import Namespace
+from pathlib import Path
+
+from xnorm.cli.normalizing import normalize_batches, normalize_cohort
+from xnorm.cli.overwriting import check_not_input, check_table_output
+from xnorm.cli.reading import read, reading_options
+from xnorm.io.tables import read_gene_list
+from xnorm.io.write import write_table
+from xnorm.normalize.base import Normalizer
+from xnorm.normalize.catalog import make_normalizer
+
+
+def run(args: Namespace) -> None:
+    """Write the normalized cohort, with genes in rows."""
+    output = Path(args.output)
+    check_table_output(output)
+    _refuse_clashing_options(args)
+    method = _make_method(args, output)
+
+    cohort = read(args.cohort, **reading_options(args))
+    check_not_input(output, cohort.files)
+    if args.batch:
+        normalized = normalize_batches(method, cohort, args.batch, args.keep or [], args.reference_batch)
+    elif args.reference:
+        options = {"scale": args.reference_scale} if args.reference_scale else {}
+        reference = read(args.reference, **options)
+        check_not_input(output, reference.files)
+        normalized = normalize_cohort(method, cohort, reference)
+    else:
+        normalized = normalize_cohort(method, cohort)
+
+    write_table(normalized.T.rename_axis(index="gene", columns=None), output)
+    print(f"Wrote {normalized.shape[1]:,} genes x {len(normalized):,} samples to {output}")
+
+
+def _refuse_clashing_options(args: Namespace) -> None:
+    if args.batch and args.reference:
+        raise ValueError("Give --batch to correct within the cohort or --reference to move it onto another, not both.")
+    if (args.keep or args.reference_batch) and not args.batch:
+        raise ValueError("--keep and --reference-batch go with --batch.")
+    if args.reference_scale and not args.reference:
+        raise ValueError("--reference-scale goes with --reference.")
+
+
+def _make_method(args: Namespace, output: Path) -> Normalizer:
+    """Return the named normalizer, with the user's reference genes if there are any."""
+    method = make_normalizer(args.method)
+    if args.reference_genes:
+        if "reference_genes" not in method.get_params():
+            raise ValueError(f"{args.method} takes no reference genes.")
+        check_not_input(output, [Path(args.reference_genes)])
+        method.set_params(reference_genes=read_gene_list(args.reference_genes))
+    return method

@@ -1,0 +1,23 @@
+"""``xnorm report``: run notebooks."""
+
+from argparse import Namespace
+from pathlib import Path
+
+from xnorm.report.plan import DEFAULT_DATA, DEFAULT_PROFILE, Run, plan_runs
+from xnorm.report.runner import default_store, run_reports
+
+
+def run(args: Namespace) -> None:
+    """Run the notebooks that the arguments name."""
+    runs = plan_runs(args.notebooks, args.data, args.profile, dict(args.p))
+    data_name = Path(args.data or DEFAULT_DATA).stem
+    out = args.out or f"reports/{data_name}-{args.profile or DEFAULT_PROFILE}"
+    write_reports(runs, Path(out), args.store or default_store(), args.scheduler)
+
+
+def write_reports(runs: list[Run], out: Path, store: str | None = None, scheduler: str | None = None) -> None:
+    """Run notebooks, and print the path of their index or raise their failures."""
+    index, failures = run_reports(runs, out, store, scheduler)
+    if failures:
+        raise ValueError("\n\n".join(failures))
+    print(index.resolve())
