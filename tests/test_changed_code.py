@@ -1,5 +1,6 @@
 """Stored fits and worker processes follow the code that is loaded."""
 
+import ast
 import importlib
 import os
 import shutil
@@ -108,30 +109,58 @@ def test_workers_never_run_other_code_than_their_parent(folder, recwarn):
         assert predicted(folder, n_jobs=2, seed=1) == {"c0"}
 
 
+DOCSTRING = "'Another docstring.'"
+STATEMENT = "unused = 1"
+KEYS_SCRIPT = """
+import my_model, xnorm
+from xnorm._engine import shortcuts, tuning
+from xnorm._engine.code_keys import code_key, fingerprint
+
+models = [my_model.Model(), xnorm.SubspaceFLD(), xnorm.TransferClassifier(), xnorm.tuned_classifiers()]
+print(code_key(tuning.run_job, shortcuts.SHORTCUTS, models), fingerprint("a loop"))
+"""
+
+
+def change_every_function(files, statement):
+    """Put a statement in place of each docstring, or where there is none."""
+    for file in files:
+        tree = ast.parse(file.read_text(encoding="utf-8"))
+        for node in ast.walk(tree):
+            if isinstance(node, ast.FunctionDef) or (isinstance(node, ast.ClassDef) and statement == DOCSTRING):
+                body = node.body[1:] if ast.get_docstring(node) else node.body
+                node.body = ast.parse(statement).body + body
+        file.write_text(ast.unparse(tree), encoding="utf-8")
+
+
 def test_keys_hold_across_processes_and_follow_only_the_relevant_parts_of_xnorm(folder):
     importlib.import_module("my_model")
     package = shutil.copytree(Path(xnorm.__file__).parent, folder / "xnorm", ignore=shutil.ignore_patterns("*.nb?"))
-    script = """
-import my_model, xnorm
-from xnorm._engine import code_keys as identity
-from xnorm._engine import tuning
-print(identity.code_key(tuning.run_job, my_model.Model(), xnorm.SubspaceFLD()), identity.fingerprint("a loop"))
-"""
+
+    def files_in(*names):
+        return [file for name in names for file in (package / name).rglob("*.py")]
 
     def keys(hash_seed):
         environment = os.environ | {"PYTHONHASHSEED": hash_seed}
-        return subprocess.check_output([sys.executable, "-c", script], cwd=folder, env=environment).split()
+        return subprocess.check_output([sys.executable, "-c", KEYS_SCRIPT], cwd=folder, env=environment).split()
 
-    first = keys("1")
-    for file in [*package.glob("plot/*.py"), *package.glob("report/*.py"), package / "cli.py"]:
-        file.write_text(file.read_text(encoding="utf-8") + "\nUNUSED = 1\n", encoding="utf-8")
+    # Line breaks can change the bytecode, so all files start in the layout that the edits leave.
+    for file in package.rglob("*.py"):
+        file.write_text(ast.unparse(ast.parse(file.read_text(encoding="utf-8"))), encoding="utf-8")
+    sweep_key, loop_key = keys("1")
+
+    change_every_function(files_in("plot", "report", "cli"), STATEMENT)
     edit(folder, "my_model", "CONSTANT = 0", "# a comment\nCONSTANT = 0")
-    assert keys("2") == first
+    assert keys("2") == [sweep_key, loop_key]
 
-    edit(package, "models/linear", "LARGEST_COVARIANCE = ", "LARGEST_COVARIANCE = 1 + ")
-    sweep_key, loop_key = keys("3")
-    assert sweep_key != first[0]
-    assert loop_key != first[1]
+    change_every_function(package.rglob("*.py"), DOCSTRING)
+    change_every_function(files_in("io"), STATEMENT)
+    sweep_key_now, loop_key = keys("3")
+    assert sweep_key_now == sweep_key
+
+    change_every_function([package / "models" / "linear.py"], STATEMENT)
+    sweep_key_now, loop_key_now = keys("4")
+    assert sweep_key_now != sweep_key
+    assert loop_key_now != loop_key
 
 
 def test_using_xnorms_models_leaves_their_keys_alone():

@@ -20,15 +20,16 @@ from helpers import cohort
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
+from tqdm import tqdm
 
 import xnorm
-from xnorm._engine import jobs as cells
-from xnorm._engine import workers as running
+from xnorm._engine import repeat
+from xnorm._engine.progress import Progress
 from xnorm._engine.tuning import run_job
 from xnorm.report.notebook import Report
 
 ENVIRONMENT = os.environ | {"PYTHONPATH": str(Path(__file__).parent)}
-CELLS = 16
+N_CONFIGURATIONS = 16
 
 
 class SlowBayes(GaussianNB):
@@ -64,12 +65,13 @@ def wait_for(condition):
 @pytest.fixture
 def fits(monkeypatch):
     calls = []
-    monkeypatch.setattr(cells, "run_job", lambda *job, **more: calls.append(1) or run_job(*job, **more))
+    monkeypatch.setattr(repeat, "run_job", lambda *job, **more: calls.append(1) or run_job(*job, **more))
     return calls
 
 
 def test_a_killed_sweep_resumes_while_another_shares_its_store(tmp_path, fits):
-    expected, store = sweep(), tmp_path / "store"
+    expected = sweep()
+    store = tmp_path / "store"
     command = [sys.executable, "-c", f"import test_long_runs as t; t.sweep(store={str(store)!r})"]
     runs = [subprocess.Popen(command, env=ENVIRONMENT | {"MARKS": str(tmp_path)}) for _ in range(2)]
     wait_for(lambda: len(list(store.glob("*/[!.]*.zip"))) >= 3)
@@ -79,7 +81,7 @@ def test_a_killed_sweep_resumes_while_another_shares_its_store(tmp_path, fits):
     saved = len(list(store.glob("*/[!.]*.zip")))
     fits.clear()
     pd.testing.assert_frame_equal(sweep(store=store), expected)
-    assert 0 < len(fits) == CELLS - saved
+    assert 0 < len(fits) == N_CONFIGURATIONS - saved
 
 
 def is_alive(process):
@@ -127,16 +129,16 @@ def test_damaged_entries_are_recomputed(tmp_path, fits):
     second.write_bytes(second.read_bytes()[:700] + b"\7" * 8 + second.read_bytes()[708:])
     third.write_bytes(other.read_bytes())
     pd.testing.assert_frame_equal(sweep(store=tmp_path), expected)
-    assert len(fits) == CELLS + 3
+    assert len(fits) == N_CONFIGURATIONS + 3
 
 
-def test_changed_data_settings_or_code_never_reuse_a_cell(tmp_path, fits):
+def test_changed_data_settings_or_code_never_reuse_a_fit(tmp_path, fits):
     variants = [{}, {"test": cohort("b", seed=2)}, {"classifiers": {"nb": SlowBayes(var_smoothing=1)}}, {"seed": 5}]
     for function in (lambda X: X + 1, lambda X: X**2):
         variants.append({"classifiers": {"nb": make_pipeline(FunctionTransformer(function), GaussianNB())}})
     for options in variants:
         sweep(store=tmp_path, **options)
-    assert len(fits) == CELLS * len(variants)
+    assert len(fits) == N_CONFIGURATIONS * len(variants)
 
 
 def test_a_full_disk_stops_the_sweep_and_keeps_what_was_saved(tmp_path, fits, monkeypatch):
@@ -155,12 +157,12 @@ def test_a_full_disk_stops_the_sweep_and_keeps_what_was_saved(tmp_path, fits, mo
 
 
 def test_a_long_sweep_announces_its_size_and_time(capsys):
-    progress = running.Progress({"quick": 600, "slow": 61})
-    progress.bar = running.tqdm(total=661, disable=False, delay=99)
+    progress = Progress({"quick": 600, "slow": 61})
+    progress.bar = tqdm(total=661, disable=False, delay=99)
     progress.update("quick", 600, seconds=1)
     assert capsys.readouterr().err == ""
     progress.update("slow", 1, seconds=2)
-    assert "661 cells on 1 worker(s): about 02:00" in capsys.readouterr().err
+    assert "661 configurations on 1 worker(s): about 02:00" in capsys.readouterr().err
 
 
 def test_a_cluster_worker_uses_one_thread_and_is_checked_however_late_it_joins(monkeypatch):
@@ -181,7 +183,9 @@ def test_a_cluster_worker_uses_one_thread_and_is_checked_however_late_it_joins(m
 
 
 def test_a_dask_cluster_gives_the_local_results_even_when_a_worker_dies(tmp_path, monkeypatch):
-    dask, file, marks = [sys.executable, "-m", "dask"], tmp_path / "scheduler.json", tmp_path / "marks"
+    dask = [sys.executable, "-m", "dask"]
+    file = tmp_path / "scheduler.json"
+    marks = tmp_path / "marks"
     marks.mkdir()
     shared = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0", "--scheduler-file", file]
     commands = [[*dask, "scheduler", "--port", "0", *shared]] + [
@@ -192,14 +196,15 @@ def test_a_dask_cluster_gives_the_local_results_even_when_a_worker_dies(tmp_path
     try:
         with Client(scheduler_file=file, timeout=120) as client:
             client.wait_for_workers(2, timeout=120)
-        address, victim = json.loads(file.read_text())["address"], processes[1]
+        address = json.loads(file.read_text())["address"]
+        victim = processes[1]
         pd.testing.assert_frame_equal(sweep(scheduler=address), sweep())
         with monkeypatch.context() as patch:
             patch.setenv("XNORM_SCHEDULER", address)
             found = Report().run_all(lambda word: (word * 2, os.getpid()), {"first": ("a",), "second": ("b",)})
         assert [word for word, pid in found.values() if pid != os.getpid()] == ["aa", "bb"]
         before = len(list(marks.glob(f"{victim.pid}-*")))
-        assert 0 < before < len(list(marks.iterdir())) == CELLS
+        assert 0 < before < len(list(marks.iterdir())) == N_CONFIGURATIONS
         with ThreadPoolExecutor() as pool:
             result = pool.submit(sweep, scheduler=address)
             wait_for(lambda: len(list(marks.glob(f"{victim.pid}-*"))) > before + 1)

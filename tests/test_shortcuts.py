@@ -72,7 +72,7 @@ def assert_same(quick, plain, solver, tolerance=1e-5):
     ],
 )
 def test_the_tuned_classifiers_take_their_shortcuts(name, solver, tolerance, classes, monkeypatch):
-    monkeypatch.setattr("xnorm._engine.network.BLOCK", 64)
+    monkeypatch.setattr("xnorm._engine.shortcuts.network.ROWS_PER_BLOCK", 64)
     for quick, plain in both_paths(TUNED[name], classes, [70, 100, 150]):
         assert_same(quick, plain, solver, tolerance)
 
@@ -174,6 +174,6 @@ def test_what_the_plain_path_refuses_is_refused(model):
 
 
 def test_a_shortcut_that_fails_gives_way_to_the_classifier(monkeypatch):
-    monkeypatch.setattr("xnorm._engine.network.fit_predict", lambda *_: 1 / 0)
+    monkeypatch.setattr("xnorm._engine.shortcuts.network.train", lambda *_: 1 / 0)
     ((quick, plain),) = both_paths(net())
     assert_same(quick, plain, "plain")

@@ -11,11 +11,13 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import SVC
 
 import xnorm
+from xnorm._engine.preparation import gene_table
 from xnorm._engine.tuning import run_job
 from xnorm.metrics import score_all
 from xnorm.splits import holdout, patient_folds
 
-TRAIN, TEST = cohort("a", classes=3), cohort("b", classes=3, shift=1, seed=1)
+TRAIN = cohort("a", classes=3)
+TEST = cohort("b", classes=3, shift=1, seed=1)
 TUNED = xnorm.tuned_classifiers(folds=3, trees=6, epochs=3)
 NORMALIZERS = {"none": None, "ref": make_pipeline(xnorm.ReferenceQuantileNormalizer("ndeg"), xnorm.ZScore())}
 
@@ -44,7 +46,7 @@ def test_test_labels_change_nothing_but_the_scores():
     pd.testing.assert_frame_equal(first.where(test="b").predictions, third.where(test="b").predictions)
 
 
-def test_a_cell_equals_the_pipeline_written_by_hand():
+def test_a_configuration_equals_the_pipeline_written_by_hand():
     search = GridSearchCV(SVC(kernel="linear"), {"C": [0.001, 0.01, 1]}, cv=StratifiedKFold(3), scoring="f1_macro")
     found = sweep(normalizers={"z": xnorm.ZScore()}, classifiers={"svm": search}, deg=[0.05], repeats=1, test_size=0)
     genes, z = xnorm.differential_genes(xnorm.anova(TRAIN.expression, TRAIN.labels("y"))), xnorm.ZScore()
@@ -70,15 +72,17 @@ def test_patients_never_sit_on_both_sides():
         patients = calls.groupby("test").patient_id.agg(set)
         assert not patients["validation"] & (patients["holdout"] | patients["b"])
         assert patients["holdout"] <= patients["b"]
-        assert calls.groupby(["test", "sample_id"]).size().nunique() == 1  # one split for all cells
-    for known, new in patient_folds(train.labels("y"), train.patients, 5, 0):
-        assert not set(train.patients.iloc[known]) & set(train.patients.iloc[new])
-        assert train.labels("y").iloc[new].value_counts().tolist() == [4, 4, 4]
+        assert calls.groupby(["test", "sample_id"]).size().nunique() == 1  # one split for all configurations
+    for train_rows, test_rows in patient_folds(train.labels("y"), train.patients, 5, 0):
+        assert not set(train.patients.iloc[train_rows]) & set(train.patients.iloc[test_rows])
+        assert train.labels("y").iloc[test_rows].value_counts().tolist() == [4, 4, 4]
 
 
 def test_shared_steps_run_once(monkeypatch):
     calls = []
-    monkeypatch.setattr("xnorm._engine.jobs.run_job", lambda *job, **more: calls.append("fit") or run_job(*job, **more))
+    monkeypatch.setattr(
+        "xnorm._engine.repeat.run_job", lambda *job, **more: calls.append("fit") or run_job(*job, **more)
+    )
     monkeypatch.setattr(xnorm.Ranks, "_fit", lambda *_: calls.append("ranks"))
     ranks = xnorm.Ranks()
     normalizers = {
@@ -94,7 +98,7 @@ def test_shared_steps_run_once(monkeypatch):
     assert len(result.where(test="b").scores) == 6
 
 
-def test_a_failing_cell_is_recorded_and_the_rest_run():
+def test_a_failing_configuration_is_recorded_and_the_rest_run():
     result = sweep(
         normalizers={"log": xnorm.Log2(), "none": None},
         classifiers={"good": GaussianNB(), "bad": SVC(C=-1)},
@@ -108,9 +112,9 @@ def test_a_failing_cell_is_recorded_and_the_rest_run():
 
 
 def test_too_few_stable_genes_are_topped_up_and_flagged():
-    cells = sweep(ndeg=[0.3, 0.99]).where(normalizer="ref").scores
-    assert cells.query("ndeg == 0.99").eval("used_minimum and n_reference == 20").all()
-    assert cells.query("ndeg == 0.3").eval("not used_minimum and n_reference > 20").all()
+    configurations = sweep(ndeg=[0.3, 0.99]).where(normalizer="ref").scores
+    assert configurations.query("ndeg == 0.99").eval("used_minimum and n_reference == 20").all()
+    assert configurations.query("ndeg == 0.3").eval("not used_minimum and n_reference > 20").all()
 
 
 def test_a_class_unseen_in_training_counts_against_the_model():
@@ -139,9 +143,11 @@ def test_missing_values_send_a_forest_down_the_plain_path():
     assert result.where(test="b").scores.solver.tolist() == ["first_trees", "plain"]
 
 
-def test_gaps_are_refused_by_shortcuts_as_by_the_classifier():
-    gappy = xnorm.Cohort(TEST.expression.assign(g0=np.nan), TEST.samples, name="b")
-    result = sweep(test=gappy, normalizers={"none": None}, classifiers={n: TUNED[n] for n in ("SVM", "LASSO", "LR")})
+def test_missing_values_are_refused_by_shortcuts_as_by_the_classifier():
+    incomplete = xnorm.Cohort(TEST.expression.assign(g0=np.nan), TEST.samples, name="b")
+    result = sweep(
+        test=incomplete, normalizers={"none": None}, classifiers={n: TUNED[n] for n in ("SVM", "LASSO", "LR")}
+    )
     assert result.scores.error.str.contains("NaN").all()
 
 
@@ -149,9 +155,10 @@ def test_gaps_are_refused_by_shortcuts_as_by_the_classifier():
 def test_metrics_agree_with_scikit_learn(k):
     rng = np.random.default_rng(k)
     truth = rng.choice(k, 200, p=np.arange(1, k + 1) / np.arange(1, k + 1).sum())
-    chances = LogisticRegression().fit(X := rng.normal(size=(200, 9)) + truth[:, None] / 4, truth).predict_proba(X)
-    called = chances.argmax(axis=1)
-    found = score_all(truth, called[None], chances[None]).iloc[0]
+    X = rng.normal(size=(200, 9)) + truth[:, None] / 4
+    probabilities = LogisticRegression().fit(X, truth).predict_proba(X)
+    called = probabilities.argmax(axis=1)
+    found = score_all(truth, called[None], probabilities[None]).iloc[0]
     expected = {
         "kappa": metrics.cohen_kappa_score(truth, called),
         "mcc": metrics.matthews_corrcoef(truth, called),
@@ -160,8 +167,8 @@ def test_metrics_agree_with_scikit_learn(k):
         "f1_weighted": metrics.f1_score(truth, called, average="weighted"),
         "sensitivity": metrics.recall_score(truth, called, average="binary" if k == 2 else "macro"),
         "specificity": np.mean([np.mean(called[truth != c] != c) for c in range(k == 2, k)]),
-        "auc": metrics.roc_auc_score(np.eye(k)[truth], chances),
-        "auc_micro": metrics.roc_auc_score(np.eye(k)[truth], chances, average="micro"),
+        "auc": metrics.roc_auc_score(np.eye(k)[truth], probabilities),
+        "auc_micro": metrics.roc_auc_score(np.eye(k)[truth], probabilities, average="micro"),
     }
     assert_close(found[list(expected)], list(expected.values()))
 
@@ -221,3 +228,22 @@ def test_equal_ids_are_refused_until_the_user_says_whose_they_are():
         with pytest.warns(UserWarning, match="60 id"):
             result = sweep(test=namesakes, shared_ids=shared_ids)
         assert set(result.where(test="a").scores.n_samples) == {n_tested}
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_patients_shared_by_accession_are_removed_without_a_warning():
+    accessions = [f"GSM{i}" for i in range(60)]
+    result = sweep(TRAIN.assign(patient_id=accessions), TEST.assign(patient_id=accessions))
+    assert set(result.where(test="b").scores.n_samples) == {15}
+
+
+def test_patients_recognized_by_their_expression_are_warned_of():
+    with pytest.warns(UserWarning, match="match in expression"):
+        sweep(test=TRAIN)
+
+
+def test_a_series_of_gene_scores_is_matched_by_name():
+    table = gene_table(lambda X, y: pd.Series({"g2": 5.0, "absent": 9.0, "g0": 1.0}), TRAIN.expression, None)
+    assert table.index.equals(TRAIN.expression.columns)
+    assert table.statistic.dropna().to_dict() == {"g0": 1.0, "g2": 5.0}
+    assert table.p_value.isna().all()

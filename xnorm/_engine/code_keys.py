@@ -2,14 +2,14 @@
 
 An installed library counts by its version. Other code is read from memory, since its file may have
 changed after the import: a class's methods and bases, and whatever they use by name.
+Docstrings and comments do not count.
 """
 
 import copyreg
-import dis
 import hashlib
 import sys
 from collections.abc import Iterator
-from functools import cache, lru_cache
+from functools import cache, cached_property
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -19,8 +19,11 @@ from typing import Any, NamedTuple
 import cloudpickle
 import numpy as np
 
-ARITHMETIC_LIBRARIES = ("numpy", "pandas", "scipy", "sklearn")
+from xnorm._engine.bytecode import read_code
+
+ARITHMETIC_LIBRARIES = ("numpy", "pandas", "scipy", "sklearn")  # every key includes their versions
 PRESENTATION = {"plot", "report", "cli"}  # the parts of xnorm that compute no result
+PICKLE_PROTOCOL = 4  # fixed, since it decides how objects are taken apart
 
 # Python's own notes on a class. Some come and go as the class is used.
 BOOKKEEPING = {
@@ -74,6 +77,7 @@ def _key_of_definitions(names: tuple[tuple[str, str], ...], reads_xnorm: bool) -
 
 @cache
 def _xnorm_source() -> str:
+    """Return a checksum of the files that hold xnorm's calculations."""
     package = Path(__file__).parents[1]
     digest = hashlib.sha256()
     for path in sorted(package.rglob("*.py")):
@@ -84,7 +88,10 @@ def _xnorm_source() -> str:
 
 
 class _Digest:
-    """A checksum of everything that can be reached from some objects."""
+    """A checksum of everything that can be reached from some objects.
+
+    With ``reads_xnorm``, xnorm's code is followed like the user's. Without, it counts as a whole, by its source.
+    """
 
     def __init__(self, things: Any, reads_xnorm: bool) -> None:
         self.reads_xnorm = reads_xnorm
@@ -103,6 +110,7 @@ class _Digest:
         return self.checksum.hexdigest()
 
     def add(self, thing: Any) -> None:
+        """Add an object, and all that it holds or uses."""
         if thing is None or type(thing) in (bool, int, float, complex, str):
             self._write(repr(thing))
         elif type(thing) in (bytes, bytearray):
@@ -113,7 +121,7 @@ class _Digest:
         elif isinstance(thing, ModuleType):
             self._write(f"module {thing.__name__} {self._version(thing.__name__)}")
         elif isinstance(thing, CodeType):
-            self._write(_read_code(thing).checksum)
+            self._write(read_code(thing).checksum)
         elif isinstance(thing, type | FunctionType):
             self._add_definition(thing)
         elif id(thing) in self.containers:
@@ -142,18 +150,21 @@ class _Digest:
 
     def _add_definition(self, thing: type | FunctionType) -> None:
         if id(thing) in self.definitions:
-            self._write(f"definition {self.definitions[id(thing)][0]}")
+            number, _ = self.definitions[id(thing)]
+            self._write(f"definition {number}")
             return
         self.definitions[id(thing)] = (len(self.definitions), thing)
 
         module = str(thing.__module__)
-        home = module
+        written_in = module
         if isinstance(thing, FunctionType):
             # A decorator's wrapper takes the name of what it wraps, but its globals tell where it was written.
-            home = thing.__globals__.get("__name__", module)
-        version = self._version(home)
+            written_in = thing.__globals__.get("__name__", module)
+        version = self._version(written_in)
         self._write(f"{module} {thing.__qualname__} {version}")
-        if version and home == module and "<" not in thing.__qualname__:
+        # A library's version stands for its code, but not for the values that its closures and lambdas hold.
+        is_made_at_run_time = written_in != module or "<" in thing.__qualname__
+        if version and not is_made_at_run_time:
             return
 
         if getattr(sys.modules.get(module), thing.__qualname__, None) is thing:
@@ -165,19 +176,21 @@ class _Digest:
             self._add_function(thing, in_library=bool(version))
 
     def _add_function(self, function: FunctionType, in_library: bool) -> None:
-        code = _read_code(function.__code__)
+        code = read_code(function.__code__)
         used = list(_enclosed_values(function))
         if not in_library:
-            used += [function.__globals__[name] for name in code.globals if name in function.__globals__]
+            used += [function.__globals__[name] for name in code.global_names if name in function.__globals__]
             used += _modules_imported_by(function)
         self.add([code.checksum, function.__defaults__, function.__kwdefaults__, vars(function), used])
-
-        # Of a module, only the attributes that the function names count. They can be modules in turn.
         modules = [value for value in used if isinstance(value, ModuleType)]
-        for module in modules:
+        self._add_module_attributes(modules, code.attributes)
+
+    def _add_module_attributes(self, modules: list[ModuleType], names: list[str]) -> None:
+        """Add only those attributes of a module that a function names. They can be modules in turn."""
+        for module in modules:  # the list grows as submodules are met
             if self._version(module.__name__):
                 continue
-            for name in code.attributes:
+            for name in names:
                 if name.startswith("__") or not hasattr(module, name):
                     continue
                 value = getattr(module, name)
@@ -188,21 +201,27 @@ class _Digest:
                     modules.append(value)
 
     def _note_import(self, module: str, name: str) -> None:
+        """Note a definition that a worker would import for itself, unless cloudpickle sends it whole."""
         sent_whole = {"__main__", *cloudpickle.list_registry_pickle_by_value()}
-        if module in sys.modules and not sent_whole & {module, module.partition(".")[0]}:
+        is_sent_whole = module in sent_whole or _package_of(module) in sent_whole
+        if module in sys.modules and not is_sent_whole:
             self.imported.add((module, name))
 
     def _version(self, module: str) -> str:
         """Return the version that stands for a library's code, or "" for code that must be read."""
-        name = module.partition(".")[0]
-        if name == "xnorm":
+        package = _package_of(module)
+        if package == "xnorm":
             return "" if self.reads_xnorm else "xnorm"
-        if name in sys.stdlib_module_names:
+        if package in sys.stdlib_module_names:
             return "standard library"
-        package = getattr(sys.modules.get(name), "__dict__", {})
-        if _is_installed(package.get("__file__")):
-            return str(package.get("__version__", ""))
+        namespace = getattr(sys.modules.get(package), "__dict__", {})
+        if _is_installed(namespace.get("__file__")):
+            return str(namespace.get("__version__", ""))
         return ""
+
+
+def _package_of(module: str) -> str:
+    return module.partition(".")[0]
 
 
 def _is_installed(file: str | None) -> bool:
@@ -215,13 +234,15 @@ def _parts_of(thing: Any) -> list[Any]:
         return [thing.__func__]
     if isinstance(thing, property):
         return [thing.fget, thing.fset]
+    if isinstance(thing, cached_property):
+        return [thing.func]
     if "__wrapped__" in getattr(thing, "__dict__", {}):  # a cached or compiled function
         return [thing.__wrapped__]
     try:
         if type(thing) in copyreg.dispatch_table:
             parts = copyreg.dispatch_table[type(thing)](thing)
         else:
-            parts = thing.__reduce_ex__(4)
+            parts = thing.__reduce_ex__(PICKLE_PROTOCOL)
     except Exception:  # a lock, an open file or the like, which holds no settings
         return []
     if isinstance(parts, str):
@@ -230,18 +251,19 @@ def _parts_of(thing: Any) -> list[Any]:
 
 
 def _enclosed_values(function: FunctionType) -> Iterator[Any]:
-    for cell in function.__closure__ or ():
+    """Yield the variables that a nested function takes from the function around it."""
+    for variable in function.__closure__ or ():
         try:
-            yield cell.cell_contents
+            yield variable.cell_contents
         except ValueError:  # not assigned yet
             yield None
 
 
 def _modules_imported_by(function: FunctionType) -> Iterator[ModuleType]:
     """Do the imports inside a function, except those of libraries, which are often put there for being slow."""
-    own_package = function.__globals__.get("__name__", "").partition(".")[0]
-    for module, level, names in _read_code(function.__code__).imports:
-        package = module.partition(".")[0]
+    own_package = _package_of(function.__globals__.get("__name__", ""))
+    for module, level, names in read_code(function.__code__).imports:
+        package = _package_of(module)
         if level == 0 and package not in (own_package, "xnorm") and _is_library(package):
             continue
         try:
@@ -257,44 +279,3 @@ def _is_library(package: str) -> bool:
         return _is_installed(getattr(sys.modules[package], "__file__", None))
     spec = find_spec(package)
     return spec is not None and _is_installed(spec.origin)
-
-
-class _Code(NamedTuple):
-    checksum: str  # of the instructions and constants, without the file name or line numbers
-    globals: list[str]
-    attributes: list[str]
-    imports: list[tuple[str, int, Any]]  # module, number of leading dots, imported names
-
-
-@lru_cache(maxsize=4096)
-def _read_code(code: CodeType) -> _Code:
-    """Read a function's instructions, with those of the functions and comprehensions inside it."""
-    global_names = set()
-    attributes = set()
-    imports = []
-    instructions = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
-    for position, step in enumerate(instructions):
-        if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
-            global_names.add(step.argval)
-        elif step.opname in ("LOAD_ATTR", "LOAD_METHOD", "IMPORT_FROM"):
-            attributes.add(step.argval)
-        elif step.opname == "IMPORT_NAME":
-            level, names = instructions[position - 2 : position]
-            imports.append((step.argval, level.argval, names.argval))
-
-    constants: list[Any] = []
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            inner = _read_code(constant)
-            global_names.update(inner.globals)
-            attributes.update(inner.attributes)
-            imports += inner.imports
-            constants.append(inner.checksum)
-        elif isinstance(constant, frozenset):
-            constants.append(sorted(map(repr, constant)))
-        else:
-            constants.append(constant)
-
-    signature = (code.co_varnames, code.co_argcount, code.co_kwonlyargcount)
-    text = repr((code.co_code, code.co_exceptiontable, code.co_names, signature, constants))
-    return _Code(hashlib.sha256(text.encode()).hexdigest(), sorted(global_names), sorted(attributes), imports)

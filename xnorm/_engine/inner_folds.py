@@ -35,7 +35,7 @@ def folds_by_patient(cv: Any, y: np.ndarray, patients: np.ndarray, seed: int) ->
         cv = DEFAULT_FOLDS
     if isinstance(cv, Integral):
         return patient_folds(y, patients, int(cv), seed)
-    if isinstance(cv, float):
+    if isinstance(cv, float):  # the share of patients in a single test fold
         return [holdout(y, patients, cv, seed)]
 
     if isinstance(cv, PredefinedSplit):
@@ -49,7 +49,8 @@ def folds_by_patient(cv: Any, y: np.ndarray, patients: np.ndarray, seed: int) ->
     return folds
 
 
-def _apply_splitter(splitter: Any, y: np.ndarray, patients: np.ndarray, seed: int) -> list[Split]:
+def _apply_splitter(splitter: BaseCrossValidator, y: np.ndarray, patients: np.ndarray, seed: int) -> list[Split]:
+    """Make folds with a scikit-learn splitter, which is seeded if it has no seed of its own."""
     splitter = copy.deepcopy(splitter)
     if getattr(splitter, "random_state", seed) is None:
         splitter.random_state = seed
@@ -57,16 +58,17 @@ def _apply_splitter(splitter: Any, y: np.ndarray, patients: np.ndarray, seed: in
         return list(splitter.split(y, y, patients))
 
     # It knows nothing of patients, so it splits their first samples and the others follow.
-    numbers = pd.factorize(patients)[0]
-    classes = y[np.unique(numbers, return_index=True)[1]]
+    patient_numbers, _ = pd.factorize(patients)
+    _, first_samples = np.unique(patient_numbers, return_index=True)
+    patient_classes = y[first_samples]
     folds = []
-    for train, test in splitter.split(classes, classes):
-        folds.append((_rows_of(train, numbers), _rows_of(test, numbers)))
+    for train_patients, test_patients in splitter.split(patient_classes, patient_classes):
+        folds.append((_rows_of(train_patients, patient_numbers), _rows_of(test_patients, patient_numbers)))
     return folds
 
 
-def _rows_of(chosen: np.ndarray, numbers: np.ndarray) -> np.ndarray:
-    return np.concatenate([np.flatnonzero(numbers == patient) for patient in chosen])
+def _rows_of(patients: np.ndarray, patient_of_row: np.ndarray) -> np.ndarray:
+    return np.concatenate([np.flatnonzero(patient_of_row == patient) for patient in patients])
 
 
 class _PatientSplitter(BaseCrossValidator):
@@ -96,79 +98,89 @@ class _PatientSplitter(BaseCrossValidator):
 class _StackEnd(ClassifierMixin, BaseEstimator):
     """The last step of a stack. scikit-learn hands it the patients whether or not it can take them."""
 
-    def __init__(self, estimator: Any) -> None:
+    def __init__(self, estimator: BaseEstimator) -> None:
         self.estimator = estimator
 
-    def fit(self, X: Any, y: Any, **ignored: Any) -> Self:
+    def fit(self, X: np.ndarray, y: np.ndarray, **ignored: Any) -> Self:
         self.estimator_ = clone(self.estimator).fit(X, y)
         self.classes_ = self.estimator_.classes_
         return self
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: np.ndarray) -> np.ndarray:
         return self.estimator_.predict(X)
 
     @available_if(lambda self: hasattr(self.estimator, "predict_proba"))
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: np.ndarray) -> np.ndarray:
         return self.estimator_.predict_proba(X)
 
     @available_if(lambda self: hasattr(self.estimator, "decision_function"))
-    def decision_function(self, X: Any) -> np.ndarray:
+    def decision_function(self, X: np.ndarray) -> np.ndarray:
         return self.estimator_.decision_function(X)
 
 
-def makes_folds(model: Any) -> bool:
+def makes_folds(model: BaseEstimator | list[BaseEstimator]) -> bool:
     """Tell whether a model, or any step inside it, cross-validates."""
     return any(_has_cv(step) or _takes_patients(step) for step, _ in _steps(model))
 
 
-def fit_by_patient(model: Any, X: np.ndarray, y: np.ndarray, patients: np.ndarray, seed: int) -> Any:
+def fit_by_patient(
+    model: BaseEstimator, X: np.ndarray, y: np.ndarray, patients: np.ndarray, seed: int
+) -> BaseEstimator:
     """Fit a copy of a model, with folds by patient at every depth."""
     model = clone(model)
     patients_repeat = len(np.unique(patients)) < len(patients)
-    routed = {}
+    fit_arguments = {}  # for scikit-learn to route to the steps that ask for them
     for step, sees_all_rows in list(_steps(model)):
         if _has_cv(step) and sees_all_rows:
             step.cv = folds_by_patient(step.cv, y, patients, seed)
         elif _has_cv(step):
-            step.cv = _PatientSplitter(step.cv, seed, patients_repeat)
-            routed["groups"] = patients
+            step.cv = _PatientSplitter(step.cv, seed, needs_patients=patients_repeat)
+            fit_arguments["groups"] = patients
         elif _takes_patients(step):
             with config_context(enable_metadata_routing=True):
                 step.set_fit_request(patients=True)
-            routed["patients"] = patients
+            fit_arguments["patients"] = patients
 
-    if not routed or not patients_repeat:
+    # With one sample for each patient, any folds are folds by patient.
+    if not fit_arguments or not patients_repeat:
         return model.fit(X, y)
+    return _fit_with_routing(model, X, y, fit_arguments)
+
+
+def _fit_with_routing(
+    model: BaseEstimator, X: np.ndarray, y: np.ndarray, fit_arguments: dict[str, np.ndarray]
+) -> BaseEstimator:
     for step, _ in list(_steps(model)):
         if isinstance(step, StackingClassifier):
-            last = ridge_logistic() if step.final_estimator is None else step.final_estimator
-            step.final_estimator = _StackEnd(last)
+            final_estimator = ridge_logistic() if step.final_estimator is None else step.final_estimator
+            step.final_estimator = _StackEnd(final_estimator)
     try:
         with config_context(enable_metadata_routing=True):
-            return model.fit(X, y, **routed)
+            return model.fit(X, y, **fit_arguments)
     except (TypeError, NotImplementedError) as error:
-        if "metadata routing" in str(error) or any(repr(name) in str(error) for name in routed):
+        names_an_argument = any(repr(name) in str(error) for name in fit_arguments)
+        if names_an_argument or "metadata routing" in str(error):
             raise ValueError(UNREACHABLE) from error
         raise
 
 
-def _steps(thing: Any, sees_all_rows: bool = True) -> Iterator[tuple[Any, bool]]:
+def _steps(model: object, sees_all_rows: bool = True) -> Iterator[tuple[BaseEstimator, bool]]:
     """Yield every estimator in a model or its grids, and whether it is fitted on all of the model's rows."""
-    if isinstance(thing, dict):
-        thing = list(thing.values())
-    if isinstance(thing, list | tuple):
-        for item in thing:
+    if isinstance(model, dict):
+        model = list(model.values())
+    if isinstance(model, list | tuple):
+        for item in model:
             yield from _steps(item, sees_all_rows)
-    elif hasattr(thing, "get_params") and not isinstance(thing, type):
-        yield thing, sees_all_rows
-        for name, value in thing.get_params(deep=False).items():
-            keeps_rows = type(thing) in KEEP_ROWS or name == "final_estimator"  # the last step of a stack
+    elif hasattr(model, "get_params") and not isinstance(model, type):
+        yield model, sees_all_rows
+        for name, value in model.get_params(deep=False).items():
+            keeps_rows = type(model) in KEEP_ROWS or name == "final_estimator"  # the last step of a stack
             yield from _steps(value, sees_all_rows and keeps_rows)
 
 
-def _has_cv(step: Any) -> bool:
+def _has_cv(step: BaseEstimator) -> bool:
     return "cv" in step.get_params(deep=False) and not isinstance(step.cv, str)  # "prefit" makes no folds
 
 
-def _takes_patients(step: Any) -> bool:
+def _takes_patients(step: BaseEstimator) -> bool:
     return has_fit_parameter(step, "patients")

@@ -33,31 +33,34 @@ class Store:
 
     def put(self, key: str, result: Any) -> None:
         """Save a job's result."""
-        if (content := self._encode(result)) is None:
+        content = self._encode(result)
+        if content is None:
             return
         try:
             with replacing(self._path(key)) as temporary, zipfile.ZipFile(temporary, "w") as bundle:
                 bundle.writestr(key, content)
         except OSError as error:
             raise OSError(
-                f"Cannot save a finished cell in {self.folder}: {error.strerror}. "
-                "Earlier cells are kept, so the same command resumes once that is fixed."
+                f"Cannot save a finished fit in {self.folder}: {error.strerror}. "
+                "Earlier fits are kept, so the same command resumes once that is fixed."
             ) from None
 
     def _path(self, key: str) -> Path:
+        # Subfolders keep each folder small enough to list quickly.
         return self.folder / key[:2] / f"{key}.zip"
 
-    def _encode(self, outcomes: Any) -> bytes | None:
+    def _encode(self, outcomes: list[Outcome]) -> bytes | None:
         if any(outcome.error for outcome in outcomes):
             return None  # the cause may pass, so the job is tried again
-        predicted, scores, params, solvers, _ = zip(*outcomes)
+        predicted, scores, params, solvers, _errors = zip(*outcomes)
         buffer = io.BytesIO()
-        np.savez(buffer, predicted, scores, params, solvers)
+        np.savez(buffer, predicted=predicted, scores=scores, params=params, solvers=solvers)
         return buffer.getvalue()
 
     def _decode(self, content: bytes) -> Any:
-        predicted, scores, params, solvers = np.load(io.BytesIO(content)).values()
-        return list(map(Outcome, predicted, scores, params.tolist(), solvers.tolist()))
+        arrays = np.load(io.BytesIO(content))
+        rows = zip(arrays["predicted"], arrays["scores"], arrays["params"].tolist(), arrays["solvers"].tolist())
+        return [Outcome(*row) for row in rows]
 
 
 class ObjectStore(Store):

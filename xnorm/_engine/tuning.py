@@ -3,32 +3,40 @@
 import json
 import warnings
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from sklearn import config_context
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV, ParameterGrid
 
 from xnorm._engine.inner_folds import folds_by_patient, makes_folds
-from xnorm._engine.shortcuts import Plain, shortcut_for
+from xnorm._engine.predictions import NO_CLASS
+from xnorm._engine.shortcuts import shortcut_for
+from xnorm._engine.shortcuts.plain import PlainSolver
 from xnorm._kernels.threads import one_blas_thread
 from xnorm.metrics import confusion, summarize
 from xnorm.models.base import seeded
 from xnorm.splits import Split, patient_folds
 
 # Scoring names of scikit-learn that need only the predicted classes, and their names here.
-SCORING = {name: name for name in ("accuracy", "balanced_accuracy", "f1_macro", "f1_weighted")}
-SCORING["matthews_corrcoef"] = "mcc"
+SCORING = {
+    "accuracy": "accuracy",
+    "balanced_accuracy": "balanced_accuracy",
+    "f1_macro": "f1_macro",
+    "f1_weighted": "f1_weighted",
+    "matthews_corrcoef": "mcc",
+}
+TIE_DECIMALS = 12  # settings whose scores differ only by rounding are tied, and the first wins
 
 
 class Outcome(NamedTuple):
-    """A cell's calls: out of fold for the training rows (-1 without folds), then for the test rows."""
+    """A configuration's predictions: out of fold for the training rows, and then for the test rows."""
 
-    predicted: np.ndarray | None = None
-    scores: np.ndarray | None = None
-    params: str = ""
+    predicted: np.ndarray | None = None  # NO_CLASS for the training rows if there are no folds
+    scores: np.ndarray | None = None  # rows x classes; NaN for the training rows
+    params: str = ""  # the chosen setting, as JSON
     solver: str = ""
     error: str = ""
 
@@ -37,48 +45,50 @@ class Outcome(NamedTuple):
 class Plan:
     """A classifier unpacked into the settings to try and the folds to try them on."""
 
-    models: list[Any]
+    models: list[BaseEstimator]  # one for each setting
     settings: list[dict]
     folds: list[Split] = field(default_factory=list)
     metric: str = "accuracy"
-    way: type[Plain] = Plain
+    solver: type[PlainSolver] = PlainSolver
     patients: np.ndarray | None = None  # numbered, and only for models that make folds of their own
     seed: int = 0
 
 
 def make_plan(
-    classifier: Any, y: np.ndarray, patients: np.ndarray, folds: int, seed: int, shortcuts: bool = True
+    classifier: BaseEstimator, y: np.ndarray, patients: np.ndarray, folds: int, seed: int, shortcuts: bool = True
 ) -> Plan:
-    """Seed a classifier, hold it to one thread, and choose its folds and the way to fit it."""
+    """Seed a classifier, hold it to one thread, and choose its folds and its solver."""
     classifier = seeded(classifier, seed)
     plan = _unpacked_search(classifier, y, patients, seed)
     if plan is None:
-        plan = Plan([classifier], [{}])
+        plan = Plan(models=[classifier], settings=[{}])
         if folds:
             plan.folds = patient_folds(y, patients, folds, seed)
 
     if makes_folds(plan.models):
-        plan.patients = np.unique(patients, return_inverse=True)[1]
+        _, plan.patients = np.unique(patients, return_inverse=True)
         plan.seed = seed
 
     # Classifiers differ in what they make of a fold with one class.
-    has_two_classes = all(len(np.unique(y[train])) > 1 for train, _ in plan.folds)
+    has_two_classes = all(len(np.unique(y[train_rows])) > 1 for train_rows, _ in plan.folds)
     if shortcuts and has_two_classes:
-        varied = {name for setting in plan.settings for name in setting}
-        plan.way = shortcut_for(plan.models, varied)
+        tuned = {name for setting in plan.settings for name in setting}
+        plan.solver = shortcut_for(plan.models, tuned)
     return plan
 
 
-def _unpacked_search(search: Any, y: np.ndarray, patients: np.ndarray, seed: int) -> Plan | None:
+def _unpacked_search(search: BaseEstimator, y: np.ndarray, patients: np.ndarray, seed: int) -> Plan | None:
     """Return a grid search as its settings and folds, or None if it must be fitted whole."""
     if type(search) is not GridSearchCV or search.refit is not True:
         return None
     metric = SCORING.get(str(search.scoring or "accuracy"))
     if metric is None:
         return None
+
+    # Out-of-fold predictions need every sample to be tested exactly once.
     folds = folds_by_patient(search.cv, y, patients, seed)
-    tested_rows = np.sort(np.concatenate([test for _, test in folds]))
-    if not np.array_equal(tested_rows, np.arange(len(y))):
+    tested_rows = np.concatenate([test_rows for _, test_rows in folds])
+    if not np.array_equal(np.sort(tested_rows), np.arange(len(y))):
         return None
 
     settings = list(ParameterGrid(search.param_grid))
@@ -90,13 +100,14 @@ def _unpacked_search(search: Any, y: np.ndarray, patients: np.ndarray, seed: int
 
 
 def run_job(plan: Plan, X: np.ndarray, y: np.ndarray, sizes: list[int]) -> list[Outcome]:
-    """Run one cell for each of the increasing ``sizes``, on that many leading columns of ``X``.
+    """Run one configuration for each of the increasing ``sizes``, on that many leading columns of ``X``.
 
-    The first ``len(y)`` rows are for training. A cell that fails gets its reason in ``error``.
+    The first ``len(y)`` rows are for training. A configuration that fails gets its reason in ``error``.
     """
-    fitters = [Plain(plan.models, X, len(y), plan.patients, plan.seed)]
-    if plan.way is not Plain:
-        fitters.insert(0, plan.way(plan.models, X, len(y)))
+    plain = PlainSolver(plan.models, X, len(y), plan.patients, plan.seed)
+    shortcut = None
+    if plan.solver is not PlainSolver:
+        shortcut = plan.solver(plan.models, X, len(y))
     is_complete = np.isfinite(X).all(axis=0)
 
     outcomes = []
@@ -106,44 +117,68 @@ def run_job(plan: Plan, X: np.ndarray, y: np.ndarray, sizes: list[int]) -> list[
         warnings.filterwarnings("ignore", "Got `batch_size`")  # a small fold is simply one batch
         for size in sizes:
             # The classifier itself takes or refuses missing values, and has the last word if a shortcut fails.
-            usable = fitters if is_complete[:size].all() else fitters[-1:]
-            for fitter in usable:
-                outcome = _run_cell(plan, fitter, y, size)
-                if not outcome.error:
-                    break
+            outcome = None
+            if shortcut is not None and is_complete[:size].all():
+                outcome = _run_configuration(plan, shortcut, y, size)
+            if outcome is None or outcome.error:
+                outcome = _run_configuration(plan, plain, y, size)
             outcomes.append(outcome)
     return outcomes
 
 
-def _run_cell(plan: Plan, fitter: Plain, y: np.ndarray, size: int) -> Outcome:
+def _run_configuration(plan: Plan, solver: PlainSolver, y: np.ndarray, size: int) -> Outcome:
     try:
-        fitter.grow(size)
-        return _tune_and_predict(plan, fitter, y, len(fitter.X))
+        solver.grow(size)
+        return _tune_and_predict(plan, solver, y)
     except MemoryError:
         raise
     except Exception as error:
-        return Outcome(solver=fitter.solver, error=describe(error))
+        return Outcome(solver=solver.name, error=describe(error))
 
 
 def describe(error: Exception) -> str:
     """Reduce an exception to one line."""
-    return f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}"
+    first_line, _, _ = str(error).strip().partition("\n")
+    return f"{type(error).__name__}: {first_line}"
 
 
-def _tune_and_predict(plan: Plan, fitter: Plain, y: np.ndarray, rows: int) -> Outcome:
-    n, k, everything = len(y), y.max() + 1, list(range(len(plan.models)))
-    predicted, scores = np.full(rows, -1, np.int16), np.full((rows, k), np.nan, np.float32)
+def _tune_and_predict(plan: Plan, solver: PlainSolver, y: np.ndarray) -> Outcome:
+    """Choose a setting by cross-validation, fit it on all training rows, and predict the test rows."""
+    n_rows = len(solver.X)
+    train_rows = np.arange(len(y))
+    test_rows = np.arange(len(y), n_rows)
+    predicted = np.full(n_rows, NO_CLASS, np.int16)
+    scores = np.full((n_rows, y.max() + 1), np.nan, np.float32)
+
     best = 0
     if plan.folds:
-        calls, counts = np.empty((len(everything), n), np.int16), list[np.ndarray]()
-        for train, new in plan.folds:
-            present, codes = np.unique(y[train], return_inverse=True)
-            with config_context(skip_parameter_validation=bool(counts)):
-                calls[:, new] = [present[c] for c, _ in fitter.predict(train, codes, new, everything, False)]
-            counts.append(confusion(y[new], calls[:, new], k))
-        best = int(summarize(np.array(counts))[plan.metric].mean(axis=0).round(12).argmax())
-        predicted[:n] = calls[best]
-    if rows > n:
-        predicted[n:], scores[n:] = fitter.predict(np.arange(n), y, np.arange(n, rows), [best], True)[0]
-    params = json.dumps(plan.settings[best], default=str) if plan.settings[best] else ""
-    return Outcome(predicted, scores, params, fitter.solver)
+        out_of_fold, mean_metric = _cross_validate(plan, solver, y)
+        best = int(mean_metric.round(TIE_DECIMALS).argmax())
+        predicted[train_rows] = out_of_fold[best]
+
+    if len(test_rows):
+        (calls,) = solver.fit_predict(train_rows, y, test_rows, [best], with_scores=True)
+        predicted[test_rows] = calls.predicted
+        scores[test_rows] = calls.scores
+
+    setting = plan.settings[best]
+    params = json.dumps(setting, default=str) if setting else ""
+    return Outcome(predicted, scores, params, solver.name)
+
+
+def _cross_validate(plan: Plan, solver: PlainSolver, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the settings x samples out-of-fold predictions, and each setting's metric averaged over the folds."""
+    all_settings = list(range(len(plan.models)))
+    n_classes = y.max() + 1
+    out_of_fold = np.empty((len(all_settings), len(y)), np.int16)
+    confusions = []
+    for fold, (train_rows, test_rows) in enumerate(plan.folds):
+        # A fold may lack a rare class, and XGBoost wants classes numbered without a break.
+        fold_classes, fold_y = np.unique(y[train_rows], return_inverse=True)
+        with config_context(skip_parameter_validation=fold > 0):  # checking the settings once is enough
+            fold_calls = solver.fit_predict(train_rows, fold_y, test_rows, all_settings, with_scores=False)
+        out_of_fold[:, test_rows] = [fold_classes[calls.predicted] for calls in fold_calls]
+        confusions.append(confusion(y[test_rows], out_of_fold[:, test_rows], n_classes))
+
+    metric = summarize(np.array(confusions))[plan.metric]  # folds x settings
+    return out_of_fold, metric.mean(axis=0)

@@ -13,18 +13,18 @@ import psutil
 from joblib import Parallel, effective_n_jobs
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 
-PARENT_CHECK_SECONDS = 0.5
-CRASH_SIGNALS = ("SIGSEGV", "SIGABRT", "SIGILL", "SIGFPE")
+PARENT_CHECK_SECONDS = 0.5  # how long a worker may outlive its parent
+CRASH_SIGNALS = ("SIGSEGV", "SIGABRT", "SIGILL", "SIGFPE")  # these mean a bug, and not a lack of memory
 
 
-def in_workers(calls: Iterable[Any], n_jobs: int | None, ordered: bool = True) -> Iterator[Any]:
+def in_workers(calls: Iterable[tuple], n_jobs: int | None, ordered: bool = True) -> Iterator[Any]:
     """Yield the results of ``joblib.delayed`` calls, in their order or as they finish."""
     workers = Parallel(
         n_jobs,
         return_as="generator" if ordered else "generator_unordered",
-        max_nbytes=None,
+        max_nbytes=None,  # send arrays as copies, and not through temporary files
         batch_size=1,
-        pre_dispatch="3*n_jobs",
+        pre_dispatch="3*n_jobs",  # the calls that wait at any time, each with its data in memory
         initializer=_start_worker,
         initargs=(os.getpid(), _pool_id()),
     )
@@ -56,6 +56,7 @@ def _pool_id() -> str:
 
 
 def _start_worker(parent_id: int, pool_id: str) -> None:
+    """Set up a new worker. ``pool_id`` is only there for joblib to compare."""
     threading.Thread(target=_exit_with_parent, args=(parent_id,), daemon=True).start()
 
 

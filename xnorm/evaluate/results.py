@@ -1,66 +1,66 @@
 """What a sweep returns: per-sample predictions, and the scores derived from them."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from xnorm._engine.predictions import UNSEEN_CLASS_SCORE, Predictions
 from xnorm.cohort import Cohort
-from xnorm.matrix import first_few, one_per_sample, per_sample
-from xnorm.metrics import (
-    AUC_METRICS,
-    as_calls,
-    auc,
-    by_class,
-    confusion,
-    resampled_auc,
-    score_all,
-    spelled_like,
-    summarize,
-)
+from xnorm.evaluate.resampling import draw_patients, draw_repeats, patient_classes, score_draws
+from xnorm.matrix import PerSample, first_few, one_per_sample, per_sample
+from xnorm.metrics import AUC_METRICS, as_calls, auc, by_class, confusion, score_all, spelled_like, summarize
 
-DETAILS = ["needs", "n_genes", "n_reference", "used_minimum", "params", "solver", "error"]
-METRICS = (*summarize(np.eye(2)), *AUC_METRICS)
-CELLS_AT_ONCE = 64  # limits the memory that resampling takes
-LOWEST = np.finfo(np.float32).min  # the score of a class that a model never saw
+# Columns that describe a configuration without identifying it. Long tables leave them out.
+FIT_DETAILS = ["n_genes", "n_reference", "used_minimum", "params", "solver", "error"]
+DETAILS = ["needs", *FIT_DETAILS]
 
-
-@dataclass
-class Block:
-    """The calls of many cells on the same samples. Labels are positions in ``classes``; -1 is unknown."""
-
-    cells: pd.DataFrame
-    patients: pd.Series  # by sample id
-    classes: np.ndarray
-    truth: np.ndarray
-    predicted: np.ndarray  # cells x samples
-    scores: np.ndarray  # cells x samples x classes
-    class_sizes: np.ndarray | None = None  # in the training data
-
-    def keep(self, rows: Any) -> "Block":
-        """Keep some cells."""
-        rows = np.asarray(rows)
-        return replace(self, cells=self.cells[rows], predicted=self.predicted[rows], scores=self.scores[rows])
+METRICS = (*summarize(np.eye(2)), *AUC_METRICS)  # the names that `summarize` gives any confusion matrix, and the AUCs
+COLUMNS_LISTED = 40  # in a message
 
 
 class SweepResult:
     """The outcome of `sweep`. Add results with ``+`` to analyse several sweeps together.
 
-    Every table names its cell by ``test``, ``repeat``, ``normalizer``, ``selector``, ``deg``,
+    Every table names its configuration by ``test``, ``repeat``, ``normalizer``, ``selector``, ``deg``,
     ``ndeg`` (0 without reference genes) and ``classifier``, and by any columns from `assign`.
+
+    Attributes
+    ----------
+    blocks : list of Predictions
+        The arrays behind the tables, one block for each test set and repeat.
+
+    Examples
+    --------
+    >>> expression = pd.DataFrame({"ESR1": [4.1, 6.8, 7.2, 9.7]})
+    >>> cohort = Cohort(expression, pd.DataFrame({"er": ["neg", "neg", "pos", "pos"]}))
+    >>> strict = SweepResult.from_predictions(cohort, "er", ["neg", "neg", "neg", "pos"], classifier="above 8")
+    >>> lenient = SweepResult.from_predictions(cohort, "er", ["neg", "neg", "pos", "pos"], classifier="above 7")
+    >>> result = strict + lenient
+    >>> result.scores[["classifier", "accuracy", "sensitivity"]]
+      classifier  accuracy  sensitivity
+    0    above 8      0.75          0.5
+    1    above 7      1.00          1.0
+    >>> result.where(classifier="above 8").predictions.predicted.tolist()
+    ['neg', 'neg', 'neg', 'pos']
     """
 
-    def __init__(self, blocks: Iterable[Block] = ()) -> None:
-        self.blocks = [block for block in blocks if len(block.cells)]
+    def __init__(self, blocks: Iterable[Predictions] = ()) -> None:
+        self.blocks = [block for block in blocks if len(block.configurations)]
 
     @classmethod
     def from_predictions(
-        cls, cohort: Cohort, label: str, predicted: Any, scores: pd.DataFrame | None = None, /, **cell: Any
+        cls,
+        cohort: Cohort,
+        label: str,
+        predicted: PerSample,
+        scores: pd.DataFrame | None = None,
+        /,
+        **configuration: object,
     ) -> "SweepResult":
-        """Wrap one model's calls on a cohort, made anywhere, so that they are scored like a sweep's.
+        """Wrap one model's predictions for a cohort, made anywhere, so that they are scored like a sweep's.
 
         Parameters
         ----------
@@ -71,7 +71,7 @@ class SweepResult:
             A Series matches by sample id.
         scores : DataFrame, optional
             One column per class, for the AUCs. Rows match by sample id, and columns by class.
-        **cell
+        **configuration
             Columns that name the model.
 
         Returns
@@ -82,90 +82,78 @@ class SweepResult:
         calls = as_calls(one_per_sample(predicted, cohort.expression, "predicted"), truth)
         classes = pd.Index(sorted({*truth.dropna(), *calls}))
         if scores is None:
-            table = pd.DataFrame(np.nan, truth.index, classes)
+            scores = pd.DataFrame(np.nan, index=truth.index, columns=classes)
         else:
-            table = _class_scores(scores, truth, calls)
-            classes = classes.union(table.columns)
-        values = table.reindex(columns=classes, fill_value=LOWEST).to_numpy(np.float32)
-        cells = pd.DataFrame([{"test": cohort.name, "repeat": 0, **cell, "error": ""}])
-        codes = classes.get_indexer(truth), classes.get_indexer(calls)[None]
-        return cls([Block(cells, cohort.patients, classes.to_numpy(), *codes, values[None])])
+            scores = _aligned_scores(scores, truth, calls)
+            classes = classes.union(scores.columns)
+        scores = scores.reindex(columns=classes, fill_value=UNSEEN_CLASS_SCORE)
+
+        block = Predictions(
+            configurations=pd.DataFrame([{"test": cohort.name, "repeat": 0, **configuration, "error": ""}]),
+            patients=cohort.patients,
+            classes=classes.to_numpy(),
+            truth=classes.get_indexer(truth),
+            predicted=classes.get_indexer(calls)[np.newaxis],
+            scores=scores.to_numpy(np.float32)[np.newaxis],
+        )
+        return cls([block])
 
     def __add__(self, other: "SweepResult") -> "SweepResult":
         return SweepResult(self.blocks + other.blocks)
 
-    def assign(self, **columns: Any) -> "SweepResult":
-        """Add columns that tell this sweep's cells from another's."""
-        return SweepResult(replace(block, cells=block.cells.assign(**columns)) for block in self.blocks)
+    def assign(self, **columns: object) -> "SweepResult":
+        """Add columns that tell this sweep's configurations from another's."""
+        blocks = [replace(block, configurations=block.configurations.assign(**columns)) for block in self.blocks]
+        return SweepResult(blocks)
 
-    def where(self, **wanted: Any) -> "SweepResult":
-        """Keep the cells whose columns have these values. A list, tuple, set or array allows any of its values."""
-        self._check_columns(wanted)
-        allowed = {name: list(value) if pd.api.types.is_list_like(value) else [value] for name, value in wanted.items()}
+    def where(self, **wanted: object) -> "SweepResult":
+        """Keep the configurations whose columns have these values. A list, set or array allows any of its values."""
+        if self.blocks:
+            columns = dict.fromkeys(name for block in self.blocks for name in block.configurations)
+            check_columns(wanted, columns)
+        allowed = {name: _as_list(value) for name, value in wanted.items()}
+
         blocks = []
         for block in self.blocks:
-            if all(name in block.cells for name in allowed):
-                matches = np.ones(len(block.cells), bool)
-                for name, values in allowed.items():
-                    matches &= block.cells[name].isin(values).to_numpy()
-                if matches.any():
-                    blocks.append(block.keep(matches))
+            if not all(name in block.configurations for name in allowed):
+                continue
+            matches = np.ones(len(block.configurations), bool)
+            for name, values in allowed.items():
+                matches &= block.configurations[name].isin(values).to_numpy()
+            if matches.any():
+                blocks.append(block.keep(matches))
         return SweepResult(blocks)
 
     @cached_property
     def scores(self) -> pd.DataFrame:
-        """One row per cell and test set, with its metrics, or with the reason in ``error`` if it failed."""
-        tables = []
-        for block in self.blocks:
-            known, ran = block.truth >= 0, block.cells.error.eq("").to_numpy()
-            table = block.cells.reset_index(drop=True).assign(n_samples=known.sum())
-            if known.any() and ran.any():
-                found = score_all(block.truth[known], block.predicted[ran][:, known], block.scores[ran][:, known])
-                table = table.join(found.set_axis(np.flatnonzero(ran)))
-            tables.append(table)
-        return pd.concat(tables, ignore_index=True)
+        """One row per configuration and test set, with its metrics, or with the reason in ``error`` if it failed."""
+        return pd.concat([_score_table(block) for block in self.blocks], ignore_index=True)
 
     @property
     def failures(self) -> pd.DataFrame:
-        """The cells that could not run, with their reasons."""
-        cells = pd.concat([block.cells for block in self.blocks], ignore_index=True)
-        return cells[cells.error != ""]
+        """The configurations that could not run, with their reasons."""
+        configurations = pd.concat([block.configurations for block in self.blocks], ignore_index=True)
+        return configurations[configurations.error != ""]
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
-        """One row per cell and sample: ``truth``, ``predicted`` and a ``score_<class>`` for each class.
+        """One row per configuration and sample: ``truth``, ``predicted`` and a ``score_<class>`` for each class.
 
         Scores are probabilities, or decision values for classifiers that have none.
         """
-        tables = []
-        for block in self._ran():
-            cells, (m, n) = block.cells.drop(columns=DETAILS[1:], errors="ignore"), block.predicted.shape
-            table = cells.iloc[np.repeat(np.arange(m), n)].reset_index(drop=True)
-            table["sample_id"] = np.tile(block.patients.index, m)
-            table["patient_id"] = np.tile(block.patients, m)
-            table["truth"] = pd.Categorical.from_codes(np.tile(block.truth, m), block.classes)
-            table["predicted"] = pd.Categorical.from_codes(block.predicted.ravel(), block.classes)
-            table[[f"score_{name}" for name in block.classes]] = block.scores.reshape(m * n, -1)
-            tables.append(table)
-        return pd.concat(tables, ignore_index=True)
+        return pd.concat([_prediction_table(block) for block in self._without_failures()], ignore_index=True)
 
     def by_class(self) -> pd.DataFrame:
-        """Score each class against the rest, with one row per cell and class present."""
+        """Score each class against the rest, with one row per configuration and class present."""
         tables = []
-        for block in self._ran():
-            known, k = block.truth >= 0, len(block.classes)
-            found = by_class(confusion(block.truth[known], block.predicted[:, known], k)) if known.any() else {}
-            for c in np.unique(block.truth[known]):
-                area = auc(block.truth[known] == c, block.scores[:, known, c])
-                scores = {name: values[:, c] for name, values in found.items()}
-                cells = block.cells.drop(columns=DETAILS, errors="ignore")
-                tables.append(cells.assign(**{"class": block.classes[c]}, **scores, auc=area))
+        for block in self._without_failures():
+            tables += _class_tables(block)
         return pd.concat(tables, ignore_index=True)
 
     def resample(self, metric: str, resamples: int = 500, seed: int = 0, left_out: bool = False) -> pd.DataFrame:
-        """Score every cell again on bootstrap samples of the patients.
+        """Score every configuration again on bootstrap samples of the patients.
 
-        Patients are drawn within their class, and all cells and repeats share each draw. Any
+        Patients are drawn within their class, and all configurations and repeats share each draw. Any
         statistic computed column by column therefore gets a paired interval from
         `Estimate.from_resamples`. The models stay fixed, so it reflects the test patients only.
 
@@ -180,26 +168,26 @@ class SweepResult:
         Returns
         -------
         DataFrame
-            Indexed by cell. Column 0 holds the observed score, and the others the resampled ones.
+            Indexed by configuration. Column 0 holds the observed score, and the others the resampled ones.
         """
         if metric not in METRICS:
             raise ValueError(f"There is no metric {metric!r}. Choose from: {', '.join(METRICS)}.")
-        blocks = [block for block in self._ran() if (block.truth >= 0).any()]
+        blocks = [block for block in self._without_failures() if block.labelled.any()]
         if not blocks:
-            raise ValueError("No cell has labelled predictions to resample.")
-        labels = pd.concat([pd.Series(b.classes[b.truth], b.patients)[b.truth >= 0] for b in blocks])
-        labels = labels[~labels.index.duplicated()].sort_index()
-        rng, weights = np.random.default_rng(seed), np.ones((len(labels), resamples + 1), np.float32)
-        for rows in labels.groupby(labels).indices.values():
-            weights[rows, 1:] = rng.multinomial(len(rows), np.full(len(rows), 1 / len(rows)), resamples).T
+            raise ValueError("No configuration has labelled predictions to resample.")
+
+        classes = patient_classes(blocks)
+        patient_weights = draw_patients(classes, resamples, seed)
         if left_out:
-            weights[:, 1:] = weights[:, 1:] == 0
-        tables = []
+            patient_weights[:, 1:] = patient_weights[:, 1:] == 0
+
+        scores = []
         for block in blocks:
-            drawn = weights[labels.index.get_indexer(block.patients)]
-            tables.append(_score_draws(block, metric, drawn))
-        cells = pd.concat([block.cells for block in blocks]).drop(columns=DETAILS, errors="ignore")
-        return pd.DataFrame(np.vstack(tables), index=pd.MultiIndex.from_frame(cells))
+            sample_weights = patient_weights[classes.index.get_indexer(block.patients)]
+            scores.append(score_draws(block, metric, sample_weights))
+        configurations = pd.concat([block.configurations for block in blocks])
+        index = pd.MultiIndex.from_frame(configurations.drop(columns=DETAILS, errors="ignore"))
+        return pd.DataFrame(np.vstack(scores), index=index)
 
     def mean(self, metric: str, by: Sequence[str] = (), resamples: int = 500) -> pd.DataFrame:
         """Average a metric for each test set and combination of ``by``, laid out as in `resample`.
@@ -208,25 +196,21 @@ class SweepResult:
         """
         return average(self.resample(metric, resamples), ["test", *column_names(by)])
 
-    def _check_columns(self, names: Iterable[str]) -> None:
-        if self.blocks:
-            check_columns(names, dict.fromkeys(name for block in self.blocks for name in block.cells))
-
-    def _ran(self) -> list[Block]:
-        return SweepResult(block.keep(block.cells.error == "") for block in self.blocks).blocks
+    def _without_failures(self) -> list[Predictions]:
+        return [block.keep(block.succeeded) for block in self.blocks if block.succeeded.any()]
 
 
 def average(scores: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
     """Average the rows of `SweepResult.resample` within groups, drawing repeats with replacement as well."""
     check_columns(by, scores.index.names)
     repeats = scores.index.get_level_values("repeat").to_numpy()
-    n = repeats.max() + 1
-    weights = np.random.default_rng(1).multinomial(n, np.full(n, 1 / n), scores.shape[1]).T
-    weights[:, 0] = 1
-    weighted = scores * weights[repeats]
-    totals = weighted.notna() * weights[repeats]
-    sums = weighted.groupby(list(by), sort=False, observed=True).sum()
-    return sums / totals.groupby(list(by), sort=False, observed=True).sum()
+    weights = draw_repeats(repeats.max() + 1, scores.shape[1])[repeats]
+
+    def sum_by_group(table: pd.DataFrame) -> pd.DataFrame:
+        return table.groupby(list(by), sort=False, observed=True).sum()
+
+    # A missing score counts in neither sum.
+    return sum_by_group(scores * weights) / sum_by_group(scores.notna() * weights)
 
 
 def column_names(names: Sequence[str]) -> list[str]:
@@ -239,10 +223,59 @@ def check_columns(names: Iterable[str], present: Iterable[str]) -> None:
     present = list(present)
     for name in names:
         if name not in present:
-            raise ValueError(f"There is no column {name!r}. Choose from: {first_few(present, 40)}.")
+            raise ValueError(f"There is no column {name!r}. Choose from: {first_few(present, COLUMNS_LISTED)}.")
 
 
-def _class_scores(scores: pd.DataFrame, truth: pd.Series, calls: pd.Series) -> pd.DataFrame:
+def _as_list(value: object) -> list:
+    if isinstance(value, Iterable) and pd.api.types.is_list_like(value):
+        return list(value)
+    return [value]
+
+
+def _score_table(block: Predictions) -> pd.DataFrame:
+    labelled = block.labelled
+    succeeded = block.succeeded
+    table = block.configurations.reset_index(drop=True).assign(n_samples=labelled.sum())
+    if not labelled.any() or not succeeded.any():
+        return table
+    predicted = block.predicted[succeeded][:, labelled]
+    scores = block.scores[succeeded][:, labelled]
+    metrics = score_all(block.truth[labelled], predicted, scores)
+    return table.join(metrics.set_axis(np.flatnonzero(succeeded)))
+
+
+def _prediction_table(block: Predictions) -> pd.DataFrame:
+    n_configurations, n_samples = block.predicted.shape
+    configurations = block.configurations.drop(columns=FIT_DETAILS, errors="ignore")
+    table = configurations.iloc[np.repeat(np.arange(n_configurations), n_samples)].reset_index(drop=True)
+    table["sample_id"] = np.tile(block.patients.index, n_configurations)
+    table["patient_id"] = np.tile(block.patients, n_configurations)
+    table["truth"] = pd.Categorical.from_codes(np.tile(block.truth, n_configurations), block.classes)
+    table["predicted"] = pd.Categorical.from_codes(block.predicted.ravel(), block.classes)
+    table[[f"score_{name}" for name in block.classes]] = block.scores.reshape(len(table), -1)
+    return table
+
+
+def _class_tables(block: Predictions) -> list[pd.DataFrame]:
+    """Return a table of the configurations' metrics for each class that is present."""
+    labelled = block.labelled
+    if not labelled.any():
+        return []
+    truth = block.truth[labelled]
+    metrics = by_class(confusion(truth, block.predicted[:, labelled], len(block.classes)))
+    configurations = block.configurations.drop(columns=DETAILS, errors="ignore")
+
+    tables = []
+    for code in np.unique(truth):
+        columns = {"class": block.classes[code]}
+        for name, values in metrics.items():
+            columns[name] = values[:, code]
+        columns["auc"] = auc(truth == code, block.scores[:, labelled, code])
+        tables.append(configurations.assign(**columns))
+    return tables
+
+
+def _aligned_scores(scores: pd.DataFrame, truth: pd.Series, calls: pd.Series) -> pd.DataFrame:
     """Line up a model's scores with the samples, and spell its columns as the labels and calls do."""
     if not isinstance(scores, pd.DataFrame):
         raise TypeError("scores must be a DataFrame with one column per class: pd.DataFrame(scores, columns=classes).")
@@ -254,21 +287,3 @@ def _class_scores(scores: pd.DataFrame, truth: pd.Series, calls: pd.Series) -> p
             f"but its columns are {first_few(table.columns)}."
         )
     return table.set_axis(columns.tolist(), axis=1)
-
-
-def _score_draws(block: Block, metric: str, weights: np.ndarray) -> np.ndarray:
-    """Score each cell under each column of samples x draws ``weights``."""
-    if metric in AUC_METRICS:
-        labelled = block.truth >= 0
-        truth = block.truth[labelled]
-        weights = weights[labelled]
-        return np.array([resampled_auc(metric, truth, scores[labelled], weights) for scores in block.scores])
-
-    codes = np.arange(len(block.classes))
-    scores = []
-    for start in range(0, len(block.predicted), CELLS_AT_ONCE):
-        calls = block.predicted[start : start + CELLS_AT_ONCE]
-        called = (calls[:, None, :] == codes[:, None]).astype(np.float32)  # cells x classes x samples
-        counts = np.stack([called[:, :, block.truth == code] @ weights[block.truth == code] for code in codes])
-        scores.append(summarize(counts.transpose(1, 3, 0, 2))[metric])  # from cells x draws x true x predicted
-    return np.vstack(scores)

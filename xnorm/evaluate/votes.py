@@ -1,4 +1,4 @@
-"""Let the cells of a sweep vote."""
+"""Let the configurations of a sweep vote."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -7,45 +7,75 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from xnorm.evaluate.results import Block, SweepResult, check_columns, column_names
+from xnorm._engine.predictions import Predictions
+from xnorm.evaluate.results import SweepResult, check_columns, column_names
 from xnorm.models.weka.voting import tally
 
 
 def vote(result: SweepResult, by: Sequence[str] = ()) -> SweepResult:
-    """Merge the cells of each test set, repeat and combination of ``by`` into one majority vote.
+    """Merge the configurations of each test set, repeat and combination of ``by`` into one majority vote.
 
-    Cells count once, or by their ``weight`` column if they have one. A tie goes to the class
-    with more training samples. Cells that vote together must have predicted the same patients.
+    Configurations count once, or by their ``weight`` column if they have one. A tie goes to the class
+    with more training samples. Those that vote together must have predicted the same patients.
+
+    Parameters
+    ----------
+    result : SweepResult
+    by : list of str
+        Columns whose values each get a vote of their own.
+
+    Returns
+    -------
+    SweepResult
+        Its class scores are the shares of the vote.
     """
-    keys = ["test", "repeat", *column_names(by)]
-    groups = defaultdict(list)
+    columns = ["test", "repeat", *column_names(by)]
+    voters = defaultdict(list)
     for block in result.blocks:
-        check_columns(keys, block.cells)
-        ran = block.keep(block.cells.error == "")
-        for key, rows in ran.cells.groupby(keys, sort=False, observed=True).indices.items():
-            groups[key].append(ran.keep(np.isin(np.arange(len(ran.cells)), rows)))
-    return SweepResult(_merge(blocks, dict(zip(keys, key))) for key, blocks in groups.items())
+        check_columns(columns, block.configurations)
+        block = block.keep(block.succeeded)
+        groups = block.configurations.groupby(columns, sort=False, observed=True)
+        for values, rows in groups.indices.items():
+            in_group = np.zeros(len(block.configurations), bool)
+            in_group[rows] = True
+            voters[values].append(block.keep(in_group))
+    return SweepResult(_majority(blocks, dict(zip(columns, values))) for values, blocks in voters.items())
 
 
-def _merge(blocks: list[Block], cell: dict) -> Block:
+def _majority(blocks: list[Predictions], group: dict) -> Predictions:
+    """Count the votes of all configurations in ``blocks``, and name the result by the columns in ``group``."""
     first = blocks[0]
     blocks = [_in_sample_order(block, first.patients.index) for block in blocks]
     for block in blocks[1:]:
-        if not (np.array_equal(block.patients, first.patients) and np.array_equal(block.classes, first.classes)):
-            raise ValueError(f"The cells voting for {cell} predicted different patients or classes.")
-    weights = np.concatenate([block.cells.get("weight", np.ones(len(block.cells))) for block in blocks])
-    sizes = np.ones(len(first.classes)) if first.class_sizes is None else first.class_sizes
-    votes = tally(np.vstack([block.predicted for block in blocks]), sizes, weights)
-    cells = pd.DataFrame([cell | {"error": ""}])
-    return replace(first, cells=cells, predicted=votes.argmax(axis=1)[None], scores=votes[None] / weights.sum())
+        if not np.array_equal(block.patients, first.patients) or not np.array_equal(block.classes, first.classes):
+            raise ValueError(f"The configurations voting for {group} predicted different patients or classes.")
+
+    predicted = np.vstack([block.predicted for block in blocks])
+    weights = np.concatenate([_weights(block.configurations) for block in blocks])
+    class_sizes = first.class_sizes
+    if class_sizes is None:
+        class_sizes = np.ones(len(first.classes))
+    votes = tally(predicted, class_sizes, weights)  # samples x classes
+    return replace(
+        first,
+        configurations=pd.DataFrame([group | {"error": ""}]),
+        predicted=votes.argmax(axis=1)[np.newaxis],
+        scores=votes[np.newaxis] / weights.sum(),
+    )
 
 
-def _in_sample_order(block: Block, samples: pd.Index) -> Block:
+def _weights(configurations: pd.DataFrame) -> np.ndarray:
+    if "weight" in configurations:
+        return configurations["weight"].to_numpy()
+    return np.ones(len(configurations))
+
+
+def _in_sample_order(block: Predictions, sample_ids: pd.Index) -> Predictions:
     """Reorder a block that has these samples in another order."""
-    own = block.patients.index
-    if own.equals(samples) or set(own) != set(samples):
+    block_ids = block.patients.index
+    if block_ids.equals(sample_ids) or set(block_ids) != set(sample_ids):
         return block
-    rows = own.get_indexer(samples)
+    rows = block_ids.get_indexer(sample_ids)
     return replace(
         block,
         patients=block.patients.iloc[rows],
