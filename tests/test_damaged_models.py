@@ -11,6 +11,7 @@ import pytest
 from helpers import cohort
 
 import xnorm
+from xnorm.models.saving.archive import Document, checksum
 from xnorm.normalize.catalog import METHODS
 
 RELEASED = Path(__file__).parent / "saved_models" / "format1"
@@ -31,6 +32,9 @@ def write(path, header, arrays):
 
 
 def states(header):
+    """Return the fields of the model, and those of its fitted normalizer if it has one."""
+    if header["format"] > 1:
+        return [state for state in (header["model"], header["model"].get("fitted_normalizer")) if state]
     state = header["model"]["state"]
     if state.get("normalizer_"):
         return [state, state["normalizer_"]["state"]]
@@ -89,6 +93,29 @@ def test_without_a_checksum_an_edit_is_refused_or_changes_nothing(tmp_path, rele
     # Such a file does not say how many samples its target was drawn from.
     unknowable = {"qn-gene": ["array1.npy cut"]}
     assert wrong == unknowable.get(released.stem, [])
+
+
+@pytest.mark.parametrize("name", ["transfer", "tmm", "reference-qn", "min-max", "fsqn-frozen", "combat-frozen"])
+def test_arrays_of_the_wrong_size_or_type_are_refused_by_name_even_with_a_right_checksum(tmp_path, name):
+    header, arrays = read(RELEASED.parent / "format2" / f"{name}.xnorm")
+    for file_name, array in arrays.items():
+        spoilt = [array.astype("S8"), np.full(array.shape, np.inf), array[np.newaxis, np.newaxis]]
+        if array.dtype.kind == "i":
+            spoilt += [array + 1000, array - 1000]
+        for replacement in spoilt:
+            edited = arrays | {file_name: replacement}
+            by_field = {key.removesuffix(".npy"): value for key, value in edited.items()}
+            write(tmp_path / "model", header | {"checksum": checksum(Document(header, by_field))}, edited)
+            with pytest.raises(ValueError, match=f"its {file_name.removesuffix('.npy')} has the wrong"):
+                xnorm.load_model(tmp_path / "model")
+
+
+def test_a_file_of_this_format_needs_its_checksum(tmp_path):
+    header, arrays = read(RELEASED.parent / "format2" / "transfer.xnorm")
+    del header["checksum"]
+    write(tmp_path / "model", header, arrays)
+    with pytest.raises(ValueError, match=r"is damaged.*checksum"):
+        xnorm.load_model(tmp_path / "model")
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

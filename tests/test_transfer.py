@@ -1,20 +1,12 @@
-"""TransferClassifier, saved models and the correction for picking."""
-
-import json
-import zipfile
-from pathlib import Path
+"""TransferClassifier and the correction for picking."""
 
 import numpy as np
-import pandas as pd
 import pytest
 from helpers import assert_close, cohort, study
 
 import xnorm
 from xnorm.models.transfer import TransferWarning
 from xnorm.models.transfer.discriminant import summarize_training
-from xnorm.normalize.catalog import METHODS
-
-SAVED = Path(__file__).parent / "saved_models"
 
 
 @pytest.fixture(scope="module")
@@ -87,47 +79,6 @@ def test_on_real_arrays_it_matches_z_scores_and_keeps_working_on_one_class():
     negative = new.subset(new.labels("er") == "Negative")
     assert xnorm.score(new.labels("er"), ours.predict(new)).balanced_accuracy > 0.8
     assert np.mean(ours.predict(negative) == "Negative") > np.mean(plain.predict(negative) == "Negative") + 0.1
-
-
-def counts(seed):
-    data = cohort(n=12, genes=60, classes=3, effect=2, seed=seed)
-    return (2**data.expression).round(), data.labels("y")
-
-
-@pytest.mark.parametrize("name", ["transfer", "none", *METHODS])
-def test_a_saved_model_predicts_as_before(name, tmp_path):
-    model = xnorm.TransferClassifier() if name == "transfer" else xnorm.NormalizedLinear(name)
-    model.fit(*counts(0))
-    for step in ("plain", "frozen")[: 1 + hasattr(model, "adapt")]:
-        xnorm.save_model(model.adapt(counts(2)[0]) if step == "frozen" else model, tmp_path / "model")
-        assert np.array_equal(
-            xnorm.load_model(tmp_path / "model").predict_proba(counts(1)[0]), model.predict_proba(counts(1)[0])
-        )
-
-
-@pytest.mark.parametrize(
-    "path", sorted(SAVED.glob("format*/*.xnorm")), ids=lambda path: f"{path.parent.name}-{path.stem}"
-)
-def test_models_saved_by_earlier_releases_still_predict_the_same(path):
-    expected = pd.read_csv(path.parent / "expected.tsv", sep="\t", index_col=0).loc[path.stem]
-    new = xnorm.read_cohort(SAVED / "new.tsv")
-    assert_close(xnorm.load_model(path).predict_proba(new), expected, 1e-7)
-
-
-def test_damaged_and_newer_files_are_refused(tmp_path):
-    whole, path = (SAVED / "format1" / "transfer.xnorm").read_bytes(), tmp_path / "model"
-    for damaged in (b"", whole[:-40], whole[:500] + b"\0" * 20 + whole[520:]):
-        path.write_bytes(damaged)
-        with pytest.raises(ValueError, match="is damaged"):
-            xnorm.load_model(path)
-    for header, message in (
-        ({"format": 2}, "Upgrade xnorm"),
-        ({"format": 1, "genes": [], "model": {"estimator": "os"}}, "damaged"),
-    ):
-        with zipfile.ZipFile(path, "w") as bundle:
-            bundle.writestr("model.json", json.dumps(header))
-        with pytest.raises(ValueError, match=message):
-            xnorm.load_model(path)
 
 
 def test_picking_the_best_of_many_on_noise_is_corrected_to_chance():
