@@ -8,11 +8,13 @@ import pandas as pd
 from xnorm.evaluate.claims import Estimate, intervals
 from xnorm.evaluate.results import SweepResult, average, check_columns, column_names
 
+TIE_DECIMALS = 9  # scores that agree this far are tied, so that rounding errors never pick the winner
+
 
 def best_on_test(
     result: SweepResult, by: Sequence[str] = (), metric: str = "balanced_accuracy", resamples: int = 500
 ) -> pd.DataFrame:
-    """Score the cell that does best on the test labels, averaged over repeats. This is optimistic.
+    """Score the configuration that does best on the test labels, averaged over repeats. This is optimistic.
 
     The choice is made anew in every resample of the patients and repeats.
 
@@ -20,7 +22,7 @@ def best_on_test(
     ----------
     result : SweepResult
     by : list of column names
-        Pick one cell for each combination of these, such as ``["normalizer"]``, and each test set.
+        Pick one configuration for each combination of these, such as ``["normalizer"]``, and each test set.
     metric, resamples
         As in `SweepResult.resample`.
 
@@ -28,34 +30,69 @@ def best_on_test(
     -------
     DataFrame
         Indexed by ``test`` and ``by``. Column 0 is the observed score and the others are resampled.
+
+    Examples
+    --------
+    Of two methods, one is right about two samples in four, and the other about three.
+
+    >>> import xnorm
+    >>> new = xnorm.Cohort(pd.DataFrame({"ESR1": [1.5, 2.5, 8.5, 9.5]}), name="new").assign(er=list("nnpp"))
+    >>> first = xnorm.SweepResult.from_predictions(new, "er", list("npnp"), method="first")
+    >>> second = xnorm.SweepResult.from_predictions(new, "er", list("nppp"), method="second")
+    >>> best_on_test(first + second)[0].to_dict()
+    {'new': 0.75}
     """
     by = column_names(by)
-    scores = _test_scores(result, metric, resamples)
-    check_columns(by, scores.index.names)
-    cells = average(scores, [name for name in scores.index.names if name != "repeat"])
-    return cells.groupby(["test", *by], sort=False, observed=True).max()
+    test_scores = _resampled_test_scores(result, metric, resamples)
+    check_columns(by, test_scores.index.names)
+    all_but_repeat = [name for name in test_scores.index.names if name != "repeat"]
+    mean_scores = average(test_scores, all_but_repeat)
+    return mean_scores.groupby(["test", *by], sort=False, observed=True).max()
 
 
 def best_on_training(
     result: SweepResult, by: Sequence[str] = (), metric: str = "balanced_accuracy", resamples: int = 500
 ) -> pd.DataFrame:
-    """Score the cell that each repeat's own cross-validation prefers. Used like `best_on_test`.
+    """Score the configuration that each repeat's own cross-validation prefers.
 
     No test label takes part in the choice, so the score is fair.
+
+    Parameters
+    ----------
+    result : SweepResult
+        With validation scores.
+    by, metric, resamples
+        As in `best_on_test`.
+
+    Returns
+    -------
+    DataFrame
+        As from `best_on_test`.
+
+    Examples
+    --------
+    Validation prefers the first method, so its test score counts, though the second's is higher.
+
+    >>> import xnorm
+    >>> new = xnorm.Cohort(pd.DataFrame({"ESR1": [1.5, 2.5, 8.5, 9.5]}), name="new").assign(er=list("nnpp"))
+    >>> def scored(calls, **columns):
+    ...     return xnorm.SweepResult.from_predictions(new, "er", list(calls), **columns)
+    >>> result = scored("nnpp", method="first", test="validation") + scored("npnp", method="first")
+    >>> result += scored("nppp", method="second", test="validation") + scored("nppp", method="second")
+    >>> best_on_training(result)[0].to_dict()
+    {'new': 0.5}
     """
     by = column_names(by)
-    scores = _test_scores(result, metric, resamples)
-    check_columns(by, scores.index.names)
-    names = [name for name in scores.index.names if name != "test"]
-    validation = result.scores.query("test == 'validation' and error == ''")
-    if validation.empty:
-        raise ValueError("Choosing on training data needs validation scores: pass folds= to sweep, or tune.")
-    validation = validation.dropna(subset=metric)
-    if validation.empty:
-        raise ValueError(f"No cell has a validation {metric} to choose by. Use another metric.")
-    chosen = validation.loc[validation.groupby(["repeat", *by], observed=True)[metric].idxmax(), names]
-    kept = scores[scores.index.droplevel("test").isin(pd.MultiIndex.from_frame(chosen))]
-    return average(kept, ["test", *by])
+    test_scores = _resampled_test_scores(result, metric, resamples)
+    check_columns(by, test_scores.index.names)
+
+    validation = _validation_scores(result, metric)
+    best_rows = validation.groupby(["repeat", *by], observed=True)[metric].idxmax()
+
+    # A chosen configuration is scored on every test set.
+    configurations = test_scores.index.droplevel("test")
+    chosen = pd.MultiIndex.from_frame(validation.loc[best_rows, list(configurations.names)])
+    return average(test_scores[configurations.isin(chosen)], ["test", *by])
 
 
 def audit_selection(
@@ -65,7 +102,7 @@ def audit_selection(
     metric: str = "balanced_accuracy",
     resamples: int = 500,
 ) -> pd.DataFrame:
-    """Compare picking the best cell by its test score with picking it fairly, and with pure luck.
+    """Compare picking the best configuration by its test score with picking it fairly, and with pure luck.
 
     Parameters
     ----------
@@ -80,14 +117,30 @@ def audit_selection(
     -------
     DataFrame
         ``rule``, ``test``, the ``by`` columns, and ``value`` with its 95% interval ``low`` to ``high``.
+
+    Examples
+    --------
+    The second method has the best test score, but validation would have chosen the first.
+
+    >>> import xnorm
+    >>> new = xnorm.Cohort(pd.DataFrame({"ESR1": [1.5, 2.5, 8.5, 9.5]}), name="new").assign(er=list("nnpp"))
+    >>> def scored(calls, **columns):
+    ...     return xnorm.SweepResult.from_predictions(new, "er", list(calls), **columns)
+    >>> result = scored("nnpp", method="first", test="validation") + scored("npnp", method="first")
+    >>> result += scored("nppp", method="second", test="validation") + scored("nppp", method="second")
+    >>> audit_selection(result)[["rule", "value"]]
+                          rule  value
+    0          best test score   0.75
+    1  chosen on training data   0.50
     """
-    rules = {
+    scores_by_rule = {
         "best test score": best_on_test(result, by, metric, resamples),
         "chosen on training data": best_on_training(result, by, metric, resamples),
     }
     if shuffled is not None:
-        rules["best test score, shuffled labels"] = best_on_test(shuffled, by, metric, resamples)
-    return intervals(pd.concat(rules, names=["rule"])).reset_index()
+        scores_by_rule["best test score, shuffled labels"] = best_on_test(shuffled, by, metric, resamples)
+    scores = pd.concat(scores_by_rule, names=["rule"])
+    return intervals(scores).reset_index()
 
 
 def corrected_best(
@@ -95,14 +148,19 @@ def corrected_best(
 ) -> tuple[str, Estimate]:
     """Pick the best candidate, and estimate its score free of the optimism that picking brings.
 
-    In each resample of the patients the pick is made on those drawn and scored on those left
-    out (bootstrap bias correction; Tsamardinos, Greasidou and Borboudakis, 2018).
+    This is bootstrap bias correction (Tsamardinos, Greasidou and Borboudakis, 2018). In each of B
+    resamples of the patients, the pick is made on those drawn and scored on those left out::
+
+        pick(b) = the candidate c with the highest S(c, patients drawn in b)
+        score   = mean over b of S(pick(b), patients left out of b)
+
+    S is the metric. The interval spans the middle 95% of the B scores.
 
     Parameters
     ----------
     result : SweepResult
     among : str
-        The column that names the candidates. A candidate's cells are averaged.
+        The column that names the candidates. A candidate's configurations are averaged.
     metric : str
     prefer, margin
         This candidate is kept unless another beats it by more than the margin.
@@ -110,20 +168,53 @@ def corrected_best(
     Returns
     -------
     name : str
+        The best candidate on all the patients.
     score : Estimate
+
+    Examples
+    --------
+    A method that is always right owes nothing to luck, so its score stands.
+
+    >>> import xnorm
+    >>> new = xnorm.Cohort(pd.DataFrame({"ESR1": np.linspace(1, 9, 20)})).assign(er=list("np" * 10))
+    >>> right = xnorm.SweepResult.from_predictions(new, "er", list("np" * 10), method="right")
+    >>> constant = xnorm.SweepResult.from_predictions(new, "er", list("p" * 20), method="constant")
+    >>> corrected_best(constant + right, among="method")
+    ('right', Estimate(value=1.0, low=1.0, high=1.0))
     """
+    # Both tables are candidates x resamples. Column 0 is not resampled: it has every patient once.
     drawn = result.resample(metric)
     check_columns([among], drawn.index.names)
     drawn = drawn.groupby(among, sort=False, observed=True).mean()
-    missed = result.resample(metric, left_out=True).groupby(among, sort=False, observed=True).mean()
+    left_out = result.resample(metric, left_out=True)
+    left_out = left_out.groupby(among, sort=False, observed=True).mean()
     if drawn[0].isna().all():
         raise ValueError(f"No candidate has a value of {metric}. The AUCs need scores and two classes.")
-    with_margin = drawn.add(margin * (drawn.index == prefer), axis=0)
-    picks = with_margin.round(9).fillna(-np.inf).to_numpy().argmax(axis=0)
-    fair = missed.to_numpy()[picks, np.arange(len(picks))][1:]
-    return drawn.index[picks[0]], Estimate.from_resamples([np.nanmean(fair), *fair])
+
+    picks = _pick_in_each_resample(drawn, prefer, margin)
+    scores_of_picks = left_out.to_numpy()[picks, np.arange(len(picks))]
+    fair_scores = scores_of_picks[1:]
+    return drawn.index[picks[0]], Estimate.from_resamples([np.nanmean(fair_scores), *fair_scores])
 
 
-def _test_scores(result: SweepResult, metric: str, resamples: int) -> pd.DataFrame:
-    tests = SweepResult(block.keep(block.cells.test != "validation") for block in result.blocks)
-    return tests.resample(metric, resamples)
+def _pick_in_each_resample(scores: pd.DataFrame, prefer: str | None, margin: float) -> np.ndarray:
+    """Return the row of the best candidate in each column. A tie goes to the first, and a missing score loses."""
+    head_start = np.where(scores.index == prefer, margin, 0)
+    scores = scores.add(head_start, axis=0).round(TIE_DECIMALS)
+    return scores.fillna(-np.inf).to_numpy().argmax(axis=0)
+
+
+def _resampled_test_scores(result: SweepResult, metric: str, resamples: int) -> pd.DataFrame:
+    test_blocks = [block.keep(block.cells.test != "validation") for block in result.blocks]
+    return SweepResult(test_blocks).resample(metric, resamples)
+
+
+def _validation_scores(result: SweepResult, metric: str) -> pd.DataFrame:
+    """Return the validation rows that have a value of the metric."""
+    validation = result.scores.query("test == 'validation' and error == ''")
+    if validation.empty:
+        raise ValueError("Choosing on training data needs validation scores: pass folds= to sweep, or tune.")
+    validation = validation.dropna(subset=metric)
+    if validation.empty:
+        raise ValueError(f"No configuration has a validation {metric} to choose by. Use another metric.")
+    return validation

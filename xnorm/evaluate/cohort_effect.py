@@ -2,27 +2,34 @@
 
 import math
 import warnings
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 
 from xnorm.cohort import Cohort
+from xnorm.expression import Expression, ExpressionLike
 from xnorm.labels import as_labels
-from xnorm.matrix import one_per_sample
+from xnorm.matrix import Matrix, PerSample, one_per_sample
 from xnorm.metrics import spelled_like
 from xnorm.models.transfer import TransferWarning
 from xnorm.normalize.base import MIN_COHORT
 
-LOPSIDED_SHARE = 0.9
-MIN_LOPSIDED_SIZE = 5
+LOPSIDED_SHARE = 0.9  # of a lopsided cohort belongs to one class
+MIN_LOPSIDED_SIZE = 5  # in a smaller cohort, a single sample of another class is already a quarter or more
+
+
+class _Draw(NamedTuple):
+    mix: str  # the name of its class mix
+    rows: np.ndarray
 
 
 def audit_cohort_effect(
-    model: Any,
-    X: pd.DataFrame | Cohort,
-    y: Any = None,
+    model: BaseEstimator,
+    X: ExpressionLike,
+    y: PerSample | str | None = None,
     sizes: Sequence[int] = (1, 5, 25),
     draws: int = 20,
     seed: int = 0,
@@ -32,14 +39,16 @@ def audit_cohort_effect(
     Parameters
     ----------
     model : fitted classifier
-    X : DataFrame or Cohort
+    X : Cohort, DataFrame or array, samples x genes
         The new cohort.
-    y : one label per sample, optional
+    y : one label per sample, or the name of a Cohort's column, optional
         Used to compose the lopsided parts and to score them. Without labels, the model's own
         calls on the whole cohort stand in.
     sizes : list of int
         Sizes that exceed the cohort, or that the model cannot take, are skipped.
-    draws, seed : int
+    draws : int
+        The number of parts of each size and mix.
+    seed : int
 
     Returns
     -------
@@ -48,49 +57,124 @@ def audit_cohort_effect(
         their ``accuracy``. The mix is ``as found``, or lopsided towards each class in turn. In
         ``90% one class`` it has at least that share. Below size 10 that would leave no other sample,
         so the mix is named for the share it has: ``80% one class`` at size 5.
+
+    Examples
+    --------
+    Ranks within a sample do not depend on the other samples, so no call flips.
+
+    >>> import xnorm
+    >>> model = xnorm.NormalizedLinear("ranks").fit(xnorm.load("brca_gse3143"), "er")
+    >>> new = xnorm.load("brca_gse3143")
+    >>> audit_cohort_effect(model, new, sizes=[10], draws=2)
+       size            mix  flip_rate  calls
+    0    10       as found        0.0     20
+    1    10  90% one class        0.0     20
     """
-    expression = X.expression if isinstance(X, Cohort) else X
+    matrix = Expression.matrix_of(X)
+    if isinstance(y, str):
+        y = Expression(X).labels(y)
     rng = np.random.default_rng(seed)
-    smallest = 1 if getattr(model, "needs", "sample") == "sample" else MIN_COHORT
-    rows = []
+
+    outcomes = []
+    # The parts are meant to be hard, so the model's doubts about them are no news.
     with warnings.catch_warnings(action="ignore", category=TransferWarning):
         full_calls = np.asarray(model.predict(X))
-        labels = as_labels(one_per_sample(full_calls if y is None else y, expression, "y"))
-        for size in sizes:
-            if not smallest <= size <= len(expression):
-                continue
-            parts = [("as found", rng.choice(len(expression), size, replace=False)) for _ in range(draws)]
-            parts += _lopsided_parts(labels, size, draws, rng)
-            for mix, part in parts:
-                subset = X.subset(expression.index[part]) if isinstance(X, Cohort) else X.iloc[part]
-                calls = np.asarray(model.predict(subset))
-                for call, row in zip(calls, part):
-                    rows.append((size, mix, call, call != full_calls[row], labels.iloc[row]))
+        labels = as_labels(one_per_sample(full_calls if y is None else y, matrix, "y"))
+        for size in _possible_sizes(sizes, model, len(labels)):
+            random_draws = _random_draws(len(labels), size, draws, rng)
+            lopsided_draws = _lopsided_draws(labels, size, draws, rng)
+            for mix, rows in random_draws + lopsided_draws:
+                calls = np.asarray(model.predict(_take_samples(X, rows)))
+                for call, row in zip(calls, rows):
+                    flipped = call != full_calls[row]
+                    outcomes.append((size, mix, call, flipped, labels.iloc[row]))
 
-    outcomes = pd.DataFrame(rows, columns=["size", "mix", "call", "flipped", "label"])
-    correct = spelled_like(outcomes.call, labels) == outcomes.label
-    outcomes["correct"] = correct.astype(float).where(outcomes.label.notna())  # unlabelled is neither right nor wrong
-    table = outcomes.groupby(["size", "mix"], sort=False).agg(
-        flip_rate=("flipped", "mean"), calls=("flipped", "size"), accuracy=("correct", "mean")
-    )
+    table = _summarize(pd.DataFrame(outcomes, columns=["size", "mix", "call", "flipped", "label"]), labels)
     if y is None:
-        table = table.drop(columns="accuracy")
-    return table.reset_index()
+        return table.drop(columns="accuracy")
+    return table
 
 
-def _lopsided_parts(labels: pd.Series, size: int, draws: int, rng: np.random.Generator) -> list[tuple[str, np.ndarray]]:
-    """Draw rows that are mostly of one class, taking in turn each class that has enough samples, and others."""
-    n_major = min(math.ceil(round(LOPSIDED_SHARE * size, 9)), size - 1)
-    n_others = size - n_major
-    counts = labels.value_counts()
-    classes = counts.index[(counts >= n_major) & (counts.sum() - counts >= n_others)]
-    if size < MIN_LOPSIDED_SIZE or classes.empty:
+def lopsided_rows(
+    labels: pd.Series, major_class: Hashable, n_major: int, n_others: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Draw the rows of a cohort that is mostly of one class.
+
+    Parameters
+    ----------
+    labels : Series
+        Unlabelled samples are never drawn.
+    major_class
+    n_major, n_others : int
+        How many samples to draw from that class and from the rest. If there are fewer, all are taken.
+    rng : Generator
+
+    Returns
+    -------
+    array of int
+        Row numbers, with those of the major class first.
+
+    Examples
+    --------
+    >>> labels = pd.Series(["pos", "neg", "pos", "neg", "pos", None])
+    >>> rows = lopsided_rows(labels, "pos", n_major=3, n_others=1, rng=np.random.default_rng(0))
+    >>> labels[rows].tolist()
+    ['pos', 'pos', 'pos', 'neg']
+    """
+    is_major = labels == major_class
+    is_other = ~is_major & labels.notna()
+    major_rows = rng.permutation(np.flatnonzero(is_major))[:n_major]
+    other_rows = rng.permutation(np.flatnonzero(is_other))[:n_others]
+    return np.append(major_rows, other_rows)
+
+
+def _possible_sizes(sizes: Sequence[int], model: BaseEstimator, n_samples: int) -> list[int]:
+    takes_one_sample = getattr(model, "needs", "sample") == "sample"
+    smallest = 1 if takes_one_sample else MIN_COHORT
+    return [size for size in sizes if smallest <= size <= n_samples]
+
+
+def _random_draws(n_samples: int, size: int, n_draws: int, rng: np.random.Generator) -> list[_Draw]:
+    return [_Draw("as found", rng.choice(n_samples, size, replace=False)) for _ in range(n_draws)]
+
+
+def _lopsided_draws(labels: pd.Series, size: int, n_draws: int, rng: np.random.Generator) -> list[_Draw]:
+    """Draw lopsided cohorts, favouring in turn each class for which there are enough samples."""
+    if size < MIN_LOPSIDED_SIZE:
         return []
-    mix = f"{min(n_major / size, LOPSIDED_SHARE):.0%} one class"
-    parts = []
-    for draw in range(draws):
-        in_class = labels == classes[draw % len(classes)]
-        major = rng.permutation(np.flatnonzero(in_class))[:n_major]
-        others = rng.permutation(np.flatnonzero(~in_class & labels.notna()))[:n_others]
-        parts.append((mix, np.append(major, others)))
-    return parts
+    n_major = math.ceil(round(LOPSIDED_SHARE * size, 9))  # rounded, so that a float error cannot add a sample
+    n_major = min(n_major, size - 1)
+    n_others = size - n_major
+
+    class_sizes = labels.value_counts()
+    other_sizes = class_sizes.sum() - class_sizes
+    major_classes = class_sizes.index[(class_sizes >= n_major) & (other_sizes >= n_others)]
+    if major_classes.empty:
+        return []
+
+    share = min(n_major / size, LOPSIDED_SHARE)
+    draws = []
+    for number in range(n_draws):
+        major_class = major_classes[number % len(major_classes)]
+        draws.append(_Draw(f"{share:.0%} one class", lopsided_rows(labels, major_class, n_major, n_others, rng)))
+    return draws
+
+
+def _take_samples(X: ExpressionLike, rows: np.ndarray) -> Cohort | Matrix:
+    """Return some samples. A Cohort stays one, so that a small part keeps the scale of the whole."""
+    if isinstance(X, Cohort):
+        return X.subset(X.expression.index[rows])
+    matrix = Expression.matrix_of(X)
+    if isinstance(matrix, pd.DataFrame):
+        return matrix.iloc[rows]
+    return np.asarray(matrix)[rows]
+
+
+def _summarize(outcomes: pd.DataFrame, labels: pd.Series) -> pd.DataFrame:
+    """Turn one row per call into one row per size and mix."""
+    correct = spelled_like(outcomes.call, labels) == outcomes.label
+    # An unlabelled sample is neither right nor wrong.
+    outcomes = outcomes.assign(correct=correct.astype(float).where(outcomes.label.notna()))
+    groups = outcomes.groupby(["size", "mix"], sort=False)
+    table = groups.agg(flip_rate=("flipped", "mean"), calls=("flipped", "size"), accuracy=("correct", "mean"))
+    return table.reset_index()

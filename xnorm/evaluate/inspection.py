@@ -1,55 +1,53 @@
-"""Check one cohort, or a pair, before modelling."""
+"""Check one cohort, or several, before modelling."""
 
 import itertools
 import re
-from dataclasses import dataclass, field
-from html import escape
-from typing import Any
+from pathlib import Path
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from xnorm.cohort import Cohort
 from xnorm.confounding import CONFOUNDED, confounding_note, cramers_v
+from xnorm.evaluate.findings import Inspection
+from xnorm.evaluate.mix_ups import NearDuplicate, Swap, duplicates_within, mix_ups_between
 from xnorm.genes import common_genes
 from xnorm.labels import canonical_name
-from xnorm.matrix import first_few
+from xnorm.matrix import Matrix, first_few
 from xnorm.patients import AmbiguousIdsError, resolve_patients
-from xnorm.specimens import COPY_CORRELATION, best_two, fingerprints, mutual_matches
 
+CohortSource: TypeAlias = Cohort | Matrix | str | Path
+SharedIds: TypeAlias = Literal["same", "different"] | None
+LabelColumns: TypeAlias = dict[str, pd.Series]  # one cohort's labels, by column name
+
+# The names of columns that say how a sample was processed, and not what it is.
 BATCH_COLUMN = re.compile(r"batch|cent(er|re)$|plate|study|sequencer|platform|^(run|lane|lab|site|cohort)$")
-MAX_CLASSES = 20
-SWAP_CORRELATION = 0.5
+MAX_CLASSES = 20  # a column with more distinct values is not taken for a label, unless it is named
+MIN_GROUP_SIZE = 2  # on average, in a column of classes or batches; smaller groups suggest ids or measurements
 
 
-@dataclass(repr=False)
-class Inspection:
-    """What `inspect` found: ``findings`` in words, and ``tables`` by name. It displays itself."""
+class _Pair(NamedTuple):
+    """What two cohorts have in common."""
 
-    findings: list[str] = field(default_factory=list)
-    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
-
-    def _shown(self) -> dict[str, pd.DataFrame]:
-        return {name: table.head(40).round(2) for name, table in self.tables.items() if len(table)}
-
-    def __repr__(self) -> str:
-        tables = [f"{name.capitalize()}\n{table.to_string(index=False)}" for name, table in self._shown().items()]
-        return "\n\n".join([*tables, "\n".join(f"- {finding}" for finding in self.findings or ["No problems found."])])
-
-    def _repr_html_(self) -> str:
-        tables = [
-            f"<h4>{name.capitalize()}</h4>{t.to_html(index=False, border=0)}" for name, t in self._shown().items()
-        ]
-        items = "".join(f"<li>{escape(finding)}</li>" for finding in self.findings or ["No problems found."])
-        return f"<ul>{items}</ul>{''.join(tables)}"
+    overlap: tuple[str, str, int, float, float]  # a row of the overlap table
+    findings: list[str]
+    duplicates: list[NearDuplicate]
+    swaps: list[Swap]
 
 
-def inspect(a: Any, b: Any = None, *more: Any, label: str | None = None, shared_ids: str | None = None) -> Inspection:
+def inspect(
+    a: CohortSource,
+    b: CohortSource | None = None,
+    *more: CohortSource,
+    label: str | None = None,
+    shared_ids: SharedIds = None,
+) -> Inspection:
     """Describe cohorts, and look for what would spoil a model that is trained on one and tested on another.
 
     Parameters
     ----------
-    a, b, *more : Cohort, DataFrame, name or path
+    a, b, *more : Cohort, DataFrame, array, name or path
     label : str, optional
         The column to be predicted. By default, every column with a few distinct values.
     shared_ids : {"same", "different"}, optional
@@ -59,159 +57,193 @@ def inspect(a: Any, b: Any = None, *more: Any, label: str | None = None, shared_
     Returns
     -------
     Inspection
-        Its tables are ``cohorts`` (size, likely scale, gaps), ``classes``, ``overlap`` (genes and
-        patients), ``near-duplicates``, ``swaps`` and ``confounding``.
+        Its ``findings`` are sentences. Its ``tables`` are ``cohorts`` (size, likely scale, missing values),
+        ``classes``, ``overlap`` (genes and patients), ``near-duplicates``, ``swaps`` and ``confounding``.
+
+    Examples
+    --------
+    >>> counts = pd.DataFrame({"ESR1": [900, 12], "PGR": [340, 0]}, index=["a1", "a2"])
+    >>> logs = pd.DataFrame({"ESR1": [9.8, 3.7], "AR": [6.1, 5.5]}, index=["b1", "b2"])
+    >>> inspection = inspect(counts, logs)
+    >>> inspection.findings
+    ['cohort 1 and cohort 2 are on different scales: counts and log.']
+    >>> inspection.tables["overlap"]
+          first    second  genes  share of first  patients
+    0  cohort 1  cohort 2      1             0.5         0
     """
-    cohorts = [_as_cohort(source, i) for i, source in enumerate((a, b, *more), 1) if source is not None]
-    result = Inspection([f"{cohort.name}: {note}." for cohort in cohorts for note in cohort.notes])
+    sources = enumerate((a, b, *more), start=1)
+    cohorts = [_as_cohort(source, number) for number, source in sources if source is not None]
     if label is not None and not any(cohort.has_column(label) for cohort in cohorts):
-        cohorts[0].column(label)  # names the columns that there are
+        cohorts[0].column(label)  # raises an error that names the columns that there are
     labels = [_label_columns(cohort, label) for cohort in cohorts]
-    about = [
-        (
-            c.name,
-            len(c),
-            c.patients.nunique(),
-            c.expression.shape[1],
-            c.scale,
-            int(np.isnan(c.expression.to_numpy()).sum()),
-        )
-        for c in cohorts
-    ]
-    classes = [
-        (cohort.name, name, ", ".join(f"{k}: {n}" for k, n in y.value_counts().sort_index().items()), y.isna().sum())
-        for cohort, columns in zip(cohorts, labels)
-        for name, y in columns.items()
-    ]
-    overlap, twins, swaps = [], [row for cohort in cohorts for row in _twins_within(cohort)], list[tuple]()
+
+    findings = []
+    duplicates = []
+    for cohort in cohorts:
+        findings += [f"{cohort.name}: {note}." for note in cohort.notes]
+        duplicates += duplicates_within(cohort)
+
+    overlaps = []
+    swaps = []
     for first, second in itertools.combinations(cohorts, 2):
-        genes = common_genes([first.expression.columns, second.expression.columns])
-        first, second, patients, id_findings = _shared_patients(first, second, shared_ids)
-        result.findings += id_findings
-        overlap.append((first.name, second.name, len(genes), len(genes) / first.expression.shape[1], patients))
-        result.findings += _pair_findings(first, second, len(genes), patients)
-        found, exchanged = _twins_across(first, second, genes)
-        twins += found
-        swaps += exchanged
-    result.tables = {
-        "cohorts": pd.DataFrame(about, columns=["cohort", "samples", "patients", "genes", "scale", "gaps"]),
-        "classes": pd.DataFrame(classes, columns=["cohort", "column", "counts", "unknown"]),
-        "overlap": pd.DataFrame(overlap, columns=["first", "second", "genes", "share of first", "patients"]),
-        "near-duplicates": pd.DataFrame(
-            twins, columns=["cohort", "sample", "other cohort", "other sample", "correlation"]
-        ),
+        pair = _inspect_pair(first, second, shared_ids)
+        overlaps.append(pair.overlap)
+        findings += pair.findings
+        duplicates += pair.duplicates
+        swaps += pair.swaps
+
+    confounding = _confounding_table(cohorts, labels)
+    findings += _mix_up_findings(duplicates, swaps)
+    findings += _confounding_findings(confounding)
+
+    duplicate_columns = ["cohort", "sample", "other cohort", "other sample", "correlation"]
+    tables = {
+        "cohorts": _cohort_table(cohorts),
+        "classes": _class_table(cohorts, labels),
+        "overlap": pd.DataFrame(overlaps, columns=["first", "second", "genes", "share of first", "patients"]),
+        "near-duplicates": pd.DataFrame(duplicates, columns=duplicate_columns),
         "swaps": pd.DataFrame(swaps, columns=["patient", "other patient", "correlation as labelled", "if swapped"]),
-        "confounding": pd.DataFrame(_confounding(cohorts, labels), columns=["cohort", "label", "batch", "Cramér's V"]),
+        "confounding": confounding,
     }
-    if twins:
-        result.findings.append(f"{len(twins)} pair(s) of samples from different patients look like one specimen.")
-    result.findings += [f"{one} and {other} look swapped between the cohorts." for one, other, *_ in swaps]
-    result.findings += [
-        f"In {where}, {confounding_note(name, batch, strength)}"
-        for where, name, batch, strength in result.tables["confounding"].itertuples(index=False)
-        if strength >= CONFOUNDED
-    ]
-    return result
+    return Inspection(findings, tables)
 
 
-def _as_cohort(source: Any, number: int) -> Cohort:
-    from xnorm.io.named import load
-
+def _as_cohort(source: CohortSource, number: int) -> Cohort:
+    if isinstance(source, Cohort):
+        return source
     if isinstance(source, pd.DataFrame | np.ndarray):
         return Cohort(source, name=f"cohort {number}")
-    return source if isinstance(source, Cohort) else load(source)
+
+    from xnorm.io.named import load  # the readers are not needed for cohorts that are already in memory
+
+    return load(source)
 
 
-def _label_columns(cohort: Cohort, label: str | None) -> dict[str, pd.Series]:
+def _is_batch_column(name: str) -> bool:
+    return BATCH_COLUMN.search(canonical_name(name)) is not None
+
+
+def _forms_groups(column: pd.Series) -> bool:
+    """Tell whether a column divides the samples into two or more groups that are not tiny."""
+    return 1 < column.nunique() <= len(column) / MIN_GROUP_SIZE
+
+
+def _label_columns(cohort: Cohort, label: str | None) -> LabelColumns:
+    """Return the named label, or else every column that could be one."""
     if label is not None:
-        return {label: cohort.labels(label)} if cohort.has_column(label) else {}
+        if not cohort.has_column(label):
+            return {}
+        return {label: cohort.labels(label)}
+
     columns = {}
     for name, column in cohort.samples.items():
-        if BATCH_COLUMN.search(canonical_name(name)) or column.nunique() > len(cohort) / 2 + MAX_CLASSES:
+        # Tidying labels is slow. It merges spellings, but would not turn this many values into a few classes.
+        far_too_many_values = column.nunique() > len(cohort) / MIN_GROUP_SIZE + MAX_CLASSES
+        if _is_batch_column(name) or far_too_many_values:
             continue
         labels = cohort.labels(name)
-        if 1 < labels.nunique() <= min(MAX_CLASSES, len(cohort) / 2):
+        if _forms_groups(labels) and labels.nunique() <= MAX_CLASSES:
             columns[name] = labels
     return columns
 
 
-def _shared_patients(first: Cohort, second: Cohort, shared_ids: str | None) -> tuple[Cohort, Cohort, float, list[str]]:
-    """Return a pair with its patients resolved, the number that they share (NaN if unsure), and the findings."""
+def _cohort_table(cohorts: list[Cohort]) -> pd.DataFrame:
+    rows = []
+    for cohort in cohorts:
+        n_samples, n_genes = cohort.expression.shape
+        n_missing = int(np.isnan(cohort.expression.to_numpy()).sum())
+        rows.append((cohort.name, n_samples, cohort.patients.nunique(), n_genes, cohort.scale, n_missing))
+    return pd.DataFrame(rows, columns=["cohort", "samples", "patients", "genes", "scale", "gaps"])
+
+
+def _class_table(cohorts: list[Cohort], labels: list[LabelColumns]) -> pd.DataFrame:
+    rows = []
+    for cohort, label_columns in zip(cohorts, labels):
+        for column_name, y in label_columns.items():
+            class_sizes = y.value_counts().sort_index()
+            counts = ", ".join(f"{class_name}: {size}" for class_name, size in class_sizes.items())
+            rows.append((cohort.name, column_name, counts, y.isna().sum()))
+    return pd.DataFrame(rows, columns=["cohort", "column", "counts", "unknown"])
+
+
+def _inspect_pair(first: Cohort, second: Cohort, shared_ids: SharedIds) -> _Pair:
+    genes = common_genes([first.expression.columns, second.expression.columns])
+    earlier_notes = second.notes
+    n_shared_patients: float
     try:
-        first, resolved = resolve_patients([first, second], shared_ids)
+        first, second = resolve_patients([first, second], shared_ids)
     except AmbiguousIdsError as doubt:
-        first, resolved = resolve_patients([first, second], "same")  # so that swapped samples are still found
-        return first, resolved, np.nan, [str(doubt)]
-    findings = [f"{second.name}: {note}." for note in resolved.notes if note not in second.notes]
-    return first, resolved, len(set(first.patients) & set(resolved.patients)), findings
+        first, second = resolve_patients([first, second], "same")  # so that swapped samples are still found
+        n_shared_patients = np.nan
+        findings = [str(doubt)]
+    else:
+        n_shared_patients = len(set(first.patients) & set(second.patients))
+        findings = [f"{second.name}: {note}." for note in second.notes if note not in earlier_notes]
+    findings += _overlap_findings(first, second, len(genes), n_shared_patients)
+
+    share_of_first = len(genes) / first.expression.shape[1]
+    overlap = (first.name, second.name, len(genes), share_of_first, n_shared_patients)
+    duplicates, swaps = mix_ups_between(first, second, genes)
+    return _Pair(overlap, findings, duplicates, swaps)
 
 
-def _pair_findings(first: Cohort, second: Cohort, genes: int, patients: float) -> list[str]:
+def _overlap_findings(first: Cohort, second: Cohort, n_shared_genes: int, n_shared_patients: float) -> list[str]:
     both = f"{first.name} and {second.name}"
     findings = []
-    if genes == 0:
-        ids = [first_few(cohort.expression.columns, 3) for cohort in (first, second)]
-        findings.append(f"{both} share no genes: one has {ids[0]}; the other has {ids[1]}. Map them with gene_map.")
-    if patients > 0:
-        findings.append(f"{both} share {patients:,} patients, who must be kept out of any test set.")
+    if n_shared_genes == 0:
+        first_ids = first_few(first.expression.columns, 3)
+        second_ids = first_few(second.expression.columns, 3)
+        findings.append(
+            f"{both} share no genes: one has {first_ids}; the other has {second_ids}. Map them with gene_map."
+        )
+    if n_shared_patients > 0:
+        findings.append(f"{both} share {n_shared_patients:,} patients, who must be kept out of any test set.")
     if first.scale != second.scale:
         findings.append(f"{both} are on different scales: {first.scale} and {second.scale}.")
     return findings
 
 
-def _twins_within(cohort: Cohort) -> list[tuple]:
-    if (prints := fingerprints([cohort], cohort.expression.columns)) is None:
-        return []
-    best, r, second = best_two(prints[0], prints[0], skip_self=True)
-    patients, ids = cohort.patients.to_numpy(), cohort.samples.index
-    close = ((r > COPY_CORRELATION) | ((r > 0.9) & (r - second > 0.15))) & (patients != patients[best])
-    pairs = {tuple(sorted((i, best[i]))): float(r[i]) for i in np.flatnonzero(close)}
-    return [(cohort.name, ids[i], cohort.name, ids[j], value) for (i, j), value in pairs.items()]
+def _mix_up_findings(duplicates: list[NearDuplicate], swaps: list[Swap]) -> list[str]:
+    findings = []
+    if duplicates:
+        findings.append(f"{len(duplicates)} pair(s) of samples from different patients look like one specimen.")
+    for swap in swaps:
+        findings.append(f"{swap.patient} and {swap.other_patient} look swapped between the cohorts.")
+    return findings
 
 
-def _twins_across(first: Cohort, second: Cohort, genes: pd.Index) -> tuple[list[tuple], list[tuple]]:
-    """Find samples that are each other's clear best match though their patients differ; swaps come in pairs."""
-    prints = fingerprints([first, second], genes)
-    if prints is None:
-        return [], []
-    matches = mutual_matches(*prints)
-    matches["patient"] = first.patients.to_numpy()[matches.first_row]
-    matches["other_patient"] = second.patients.to_numpy()[matches.second_row]
-    matches = matches[(matches.patient != matches.other_patient) & (matches.correlation > SWAP_CORRELATION)]
-    by_patients = {(match.patient, match.other_patient): match for match in matches.itertuples()}
-
-    twins = []
-    swaps = []
-    for (patient, other_patient), match in by_patients.items():
-        reverse = by_patients.get((other_patient, patient))
-        if reverse is None:
-            if match.one_specimen:
-                sample = first.samples.index[match.first_row]
-                other_sample = second.samples.index[match.second_row]
-                twins.append((first.name, sample, second.name, other_sample, match.correlation))
-        elif patient < other_patient:
-            first_rows = prints[0][[match.first_row, reverse.first_row]]
-            namesake_rows = prints[1][[reverse.second_row, match.second_row]]
-            as_labelled = float((first_rows * namesake_rows).sum(axis=1).mean())
-            swaps.append((patient, other_patient, as_labelled, (match.correlation + reverse.correlation) / 2))
-    return twins, swaps
-
-
-def _confounding(cohorts: list[Cohort], labels: list[dict[str, pd.Series]]) -> list[tuple]:
+def _confounding_table(cohorts: list[Cohort], labels: list[LabelColumns]) -> pd.DataFrame:
     """Measure how strongly each label goes with each batch column, and with the cohort itself."""
-    rows = [
-        (cohort.name, name, batch, cramers_v(y, cohort.labels(batch)))
-        for cohort, columns in zip(cohorts, labels)
-        for name, y in columns.items()
-        for batch in cohort.samples
-        if BATCH_COLUMN.search(canonical_name(batch))
-        and batch != name
-        and 1 < cohort.labels(batch).nunique() <= len(cohort) / 2
-    ]
-    for name in labels[0] if len(cohorts) > 1 else ():
-        if all(cohort.has_column(name) for cohort in cohorts):
-            y = pd.concat([cohort.labels(name).map(canonical_name, na_action="ignore") for cohort in cohorts])
-            rows.append(
-                ("all cohorts", name, "cohort", cramers_v(y, np.repeat(range(len(cohorts)), list(map(len, cohorts)))))
-            )
-    return rows
+    rows = []
+    for cohort, label_columns in zip(cohorts, labels):
+        batch_columns = _batch_columns(cohort)
+        for label_name, y in label_columns.items():
+            for batch_name, batches in batch_columns.items():
+                if batch_name != label_name:
+                    rows.append((cohort.name, label_name, batch_name, cramers_v(y, batches)))
+
+    for label_name in labels[0]:
+        if len(cohorts) > 1 and all(cohort.has_column(label_name) for cohort in cohorts):
+            rows.append(("all cohorts", label_name, "cohort", _association_with_cohort(cohorts, label_name)))
+    return pd.DataFrame(rows, columns=["cohort", "label", "batch", "Cramér's V"])
+
+
+def _batch_columns(cohort: Cohort) -> LabelColumns:
+    columns = {name: cohort.labels(name) for name in cohort.samples if _is_batch_column(name)}
+    return {name: batches for name, batches in columns.items() if _forms_groups(batches)}
+
+
+def _association_with_cohort(cohorts: list[Cohort], label_name: str) -> float:
+    """Return Cramér's V between a label and the cohort that a sample is in."""
+    # Each cohort may spell the classes in its own way.
+    labels = [cohort.labels(label_name).map(canonical_name, na_action="ignore") for cohort in cohorts]
+    cohort_numbers = np.repeat(np.arange(len(cohorts)), [len(cohort) for cohort in cohorts])
+    return cramers_v(pd.concat(labels), cohort_numbers)
+
+
+def _confounding_findings(confounding: pd.DataFrame) -> list[str]:
+    findings = []
+    for cohort_name, label_name, batch_name, strength in confounding.itertuples(index=False):
+        if strength >= CONFOUNDED:
+            findings.append(f"In {cohort_name}, {confounding_note(label_name, batch_name, strength)}")
+    return findings

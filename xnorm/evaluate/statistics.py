@@ -1,26 +1,34 @@
 """Significance tests between groups of scores."""
 
 import warnings
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Hashable, Sequence
+from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy import stats
 
 from xnorm.evaluate.results import check_columns, column_names
 from xnorm.matrix import first_few
 from xnorm.select.significance import adjust
 
+TestName: TypeAlias = Literal["welch", "student", "wilcoxon", "levene"]
+Alternative: TypeAlias = Literal["two-sided", "greater", "less"]
+
+TIE_DECIMALS = 9  # scores that agree this far are equal; a test would take their float errors for variation
+FEWEST_FOR_NORMALITY = 3  # the Shapiro-Wilk test is not defined for fewer scores
+STAR_LIMITS = (0.05, 0.01, 0.001)  # a p-value gets a star for each of these that it is below
+
 
 def compare(
     table: pd.DataFrame,
     value: str,
     group: str,
-    reference: Any,
+    reference: Hashable,
     by: Sequence[str] = (),
-    test: str = "welch",
-    alternative: str = "two-sided",
+    test: TestName = "welch",
+    alternative: Alternative = "two-sided",
     paired_on: Sequence[str] = (),
 ) -> pd.DataFrame:
     """Test each group's scores against a reference group's. The whole result is one family of tests.
@@ -35,7 +43,9 @@ def compare(
     by : list of column names
         Compare separately for each combination of these.
     test : {"welch", "student", "wilcoxon", "levene"}
+        The t-test with unequal or equal variances, the signed-rank test, or the test of equal spread.
     alternative : {"two-sided", "greater", "less"}
+        Levene's test ignores this.
     paired_on : list of column names
         What pairs the rows, for Wilcoxon's signed-rank test.
 
@@ -44,15 +54,17 @@ def compare(
     DataFrame
         ``difference`` in means, ``p_value``, and ``q_value`` after Benjamini-Hochberg. A test
         that the scores cannot support, as when none of them vary, gets NaN.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"method": ["none"] * 3 + ["qn"] * 3, "score": [0.5, 0.6, 0.7, 0.8, 0.9, 1.0]})
+    >>> compare(table, "score", "method", reference="none").round(3)
+      method  difference  p_value  q_value
+    0     qn         0.3    0.021    0.021
     """
-    tests = {
-        "welch": lambda a, b: stats.ttest_ind(a, b, equal_var=False, alternative=alternative),
-        "student": lambda a, b: stats.ttest_ind(a, b, alternative=alternative),
-        "wilcoxon": lambda a, b: stats.wilcoxon(np.round(a - b, 9), alternative=alternative),
-        "levene": stats.levene,
-    }
-    if test not in tests or (test == "wilcoxon") != bool(paired_on):
-        raise ValueError(f"test must be one of {', '.join(tests)}, and wilcoxon alone takes paired_on.")
+    test_names = get_args(TestName)
+    if test not in test_names or (test == "wilcoxon") != bool(paired_on):
+        raise ValueError(f"test must be one of {', '.join(test_names)}, and wilcoxon alone takes paired_on.")
     by = column_names(by)
     paired_on = column_names(paired_on)
     check_columns([value, group, *by, *paired_on], table.columns)
@@ -62,40 +74,73 @@ def compare(
     if paired_on and table.duplicated([*by, group, *paired_on]).any():
         raise ValueError(f"Several scores of one {group} have the same {', '.join(paired_on)}. Add to paired_on.")
 
-    parts = table.groupby(by, sort=False, observed=True) if by else [((), table)]
     rows = []
-    for key, part in parts:
-        if paired_on:
-            part = part.set_index(paired_on)
-        scores = dict(list(part.groupby(group, sort=False, observed=True)[value]))
-        reference_scores = scores.pop(reference, None)
-        if reference_scores is not None:
-            for name, group_scores in scores.items():
-                rows.append((*key, name, *_test(tests[test], group_scores, reference_scores, bool(paired_on))))
+    for stratum_names, stratum in _strata(table, by):
+        scores_by_group = _scores_by_group(stratum, value, group, paired_on)
+        if reference not in scores_by_group:
+            continue
+        reference_scores = scores_by_group.pop(reference)
+        for name, scores in scores_by_group.items():
+            difference, p_value = _compare_two(scores, reference_scores, test, alternative)
+            rows.append((*stratum_names, name, difference, p_value))
     result = pd.DataFrame(rows, columns=[*by, group, "difference", "p_value"])
     return result.assign(q_value=adjust(result.p_value))
 
 
-def _test(test: Callable, scores: pd.Series, reference: pd.Series, paired: bool) -> tuple[float, float]:
+def _strata(table: pd.DataFrame, by: list[str]) -> list[tuple[tuple, pd.DataFrame]]:
+    """Split a table by some columns. With none, the whole table is one stratum."""
+    if not by:
+        return [((), table)]
+    return list(table.groupby(by, sort=False, observed=True))
+
+
+def _scores_by_group(table: pd.DataFrame, value: str, group: str, paired_on: list[str]) -> dict[Hashable, pd.Series]:
+    """Return each group's scores, indexed by what pairs them."""
+    if paired_on:
+        table = table.set_index(paired_on)
+    return {name: scores for name, scores in table.groupby(group, sort=False, observed=True)[value]}
+
+
+def _compare_two(
+    scores: pd.Series, reference_scores: pd.Series, test: TestName, alternative: Alternative
+) -> tuple[float, float]:
     """Return the difference in means and the p-value."""
-    if paired:
-        scores, reference = scores.align(reference, join="inner")
-    a = scores.to_numpy().round(9)
-    b = reference.to_numpy().round(9)
-    testable = min(len(a), len(b)) > 1 and np.ptp(a) + np.ptp(b) > 0
-    if paired:
-        testable = (a != b).any()
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", RuntimeWarning)  # scipy warns whenever one group is constant
-        return a.mean() - b.mean(), test(a, b).pvalue if testable else np.nan
+    if test == "wilcoxon":
+        scores, reference_scores = scores.align(reference_scores, join="inner")
+    values = scores.to_numpy().round(TIE_DECIMALS)
+    reference = reference_scores.to_numpy().round(TIE_DECIMALS)
+    # SciPy warns whenever one group is constant, and NumPy if no scores pair up.
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        difference = values.mean() - reference.mean()
+        return difference, _p_value(values, reference, test, alternative)
 
 
-def normality(scores: Any) -> float:
+def _p_value(values: np.ndarray, reference: np.ndarray, test: TestName, alternative: Alternative) -> float:
+    """Run one test, or return NaN if the scores cannot support it."""
+    if test == "wilcoxon":
+        if (values == reference).all():
+            return np.nan
+        differences = np.round(values - reference, TIE_DECIMALS)
+        return stats.wilcoxon(differences, alternative=alternative).pvalue
+
+    if len(values) < 2 or len(reference) < 2:
+        return np.nan
+    if np.ptp(values) == 0 and np.ptp(reference) == 0:
+        return np.nan
+    if test == "levene":
+        return stats.levene(values, reference).pvalue
+    return stats.ttest_ind(values, reference, equal_var=(test == "student"), alternative=alternative).pvalue
+
+
+def normality(scores: ArrayLike) -> float:
     """Return the Shapiro-Wilk p-value, or NaN for fewer than three scores or identical ones."""
-    scores = pd.Series(scores, dtype=float).dropna().round(9).to_numpy()
-    return float(stats.shapiro(scores).pvalue) if len(scores) > 2 and np.ptp(scores) > 0 else np.nan
+    observed = pd.Series(scores, dtype=float).dropna()
+    values = observed.round(TIE_DECIMALS).to_numpy()
+    if len(values) < FEWEST_FOR_NORMALITY or np.ptp(values) == 0:
+        return np.nan
+    return float(stats.shapiro(values).pvalue)
 
 
 def stars(p_value: float) -> str:
     """Return one, two or three stars for p below 0.05, 0.01 and 0.001."""
-    return "*" * sum(p_value < limit for limit in (0.05, 0.01, 0.001))
+    return "".join("*" for limit in STAR_LIMITS if p_value < limit)
