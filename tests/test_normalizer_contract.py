@@ -107,7 +107,7 @@ def test_any_array_works_and_is_left_alone(name, order, dtype):
 def test_works_under_grid_search(name):
     known = cohort(effect=3)
     steps = [("normalize", for_counts(name)), ("scale", xnorm.MinMax()), ("model", LogisticRegression())]
-    search = GridSearchCV(Pipeline(steps), {"model__C": [0.1, 1]}, cv=3, error_score="raise")
+    search = GridSearchCV(Pipeline(steps), {"model__fit_intercept": [True, False]}, cv=3, error_score="raise")
     assert search.fit((2**known.expression).round(), known.labels("y")).best_score_ > 0.85
 
 

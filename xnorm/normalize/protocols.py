@@ -119,14 +119,8 @@ class Pooled(Normalizer):
         has_batch = np.asarray(pd.notna(batch))
         masks = _split(has_batch, sizes)
 
-        included = [dataset.rows(mask) for dataset, mask in zip(aligned, masks)]
-        together = pd.DataFrame(
-            np.concatenate([data.values for data in included]), columns=aligned[0].genes, copy=False
-        )
-        del included  # each of these matrices may be large, so only two are held at a time
-        normalized = self._run_method(together, batch, has_batch, scale)
-        del together
-
+        # The stacked matrix is not given a name, so that it is freed before the results are built.
+        normalized = self._run_method(_stack(aligned, masks), batch, has_batch, scale)
         pieces = _split(normalized, [int(mask.sum()) for mask in masks])
         return [_with_rows_replaced(dataset, mask, piece) for dataset, mask, piece in zip(aligned, masks, pieces)]
 
@@ -190,6 +184,12 @@ def _pooled_batches(datasets: list[Expression], batches: Sequence[PerSample | st
     if any(isinstance(batch, str) for batch in batches):
         return as_labels(column)  # two cohorts may spell one batch differently
     return column
+
+
+def _stack(datasets: list[Expression], masks: list[np.ndarray]) -> pd.DataFrame:
+    """Join the samples that each dataset's mask marks into one matrix, with rows numbered from 0."""
+    matrices = [dataset.rows(mask).values for dataset, mask in zip(datasets, masks)]
+    return pd.DataFrame(np.concatenate(matrices), columns=datasets[0].genes, copy=False)
 
 
 def _split(rows: np.ndarray, sizes: list[int]) -> list[np.ndarray]:

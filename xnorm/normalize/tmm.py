@@ -76,10 +76,11 @@ class TMM(LogCPM):
 
     def _factors(self, values: np.ndarray, sizes: np.ndarray) -> np.ndarray:
         """Return each sample's factor, working on a few samples at a time to limit memory."""
-        blocks = in_blocks(
-            lambda samples: _tmm_factors(values[samples], sizes[samples], self.reference_), *values.shape
-        )
-        return np.concatenate(blocks)
+
+        def factors_of(samples: slice) -> np.ndarray:
+            return _tmm_factors(values[samples], sizes[samples], self.reference_)
+
+        return np.concatenate(in_blocks(factors_of, *values.shape))
 
 
 def _choose_reference_sample(counts: np.ndarray, sizes: np.ndarray) -> int:
