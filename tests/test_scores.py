@@ -52,8 +52,8 @@ def test_outside_predictions_and_their_scores_match_by_name():
 
     coded = COHORT.assign(y=(Y == "c1").astype(int))
     scores = SCORES.set_axis([0.0, 1.0], axis=1)
-    found = SweepResult.from_predictions(coded, "y", (Y == "c1").astype(float), scores)
-    pd.testing.assert_frame_equal(found.scores, expected)
+    recoded = SweepResult.from_predictions(coded, "y", (Y == "c1").astype(float), scores)
+    pd.testing.assert_frame_equal(recoded.scores, expected)
 
     with pytest.raises(ValueError, match="no prediction"):
         result(Y.mask(Y.index == "a3"))
@@ -100,8 +100,8 @@ def test_a_threshold_above_one_is_a_number_of_genes():
 @pytest.mark.parametrize("by", [[], ["test"]])
 def test_compare_leaves_out_missing_scores(by):
     table = pd.DataFrame({"kappa": [1, 2, 4, np.nan, 3, 5, 9, 8], "method": list("aaaabbbb"), "test": "new"})
-    found = compare(table, "kappa", "method", "a", by)
-    assert_close(found.p_value, [stats.ttest_ind([3, 5, 9, 8], [1, 2, 4], equal_var=False).pvalue])
+    comparison = compare(table, "kappa", "method", "a", by)
+    assert_close(comparison.p_value, [stats.ttest_ind([3, 5, 9, 8], [1, 2, 4], equal_var=False).pvalue])
     with pytest.raises(ValueError, match="No method is 'c'"):
         compare(table, "kappa", "method", "c", by)
 

@@ -1,20 +1,22 @@
 """How closely a label goes with a batch."""
 
-from collections.abc import Collection
-
 import numpy as np
 import pandas as pd
 
 from xnorm.labels import as_labels
-from xnorm.matrix import per_sample
+from xnorm.matrix import PerSample, per_sample
 
-CONFOUNDED = 0.5  # Cramér's V of two equal batches that are split 75:25 and 25:75
+# A label counts as confounded from this Cramér's V up: that of two equal batches split 75:25 and 25:75.
+CONFOUNDED = 0.5
 
 
-def cramers_v(labels: Collection, batch: Collection) -> float:
+def cramers_v(labels: PerSample, batch: PerSample) -> float:
     """Measure how unevenly the groups are spread over the batches.
 
-    V = sqrt(chi2 / (n (k - 1))), where k is the smaller of the numbers of groups and of batches.
+        V = sqrt(chi2 / (n (k - 1)))
+
+    chi2 is Pearson's statistic for the groups x batches table of the n samples, and k is the
+    smaller of the numbers of groups and of batches.
 
     Parameters
     ----------
@@ -40,13 +42,14 @@ def cramers_v(labels: Collection, batch: Collection) -> float:
     n_levels = min(counts.shape)
     if n_levels < 2:
         return np.nan
+
     n_samples = counts.sum()
     expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / n_samples
     chi2 = ((counts - expected) ** 2 / expected).sum()
     return float(np.sqrt(chi2 / (n_samples * (n_levels - 1))))
 
 
-def uneven_groups_note(labels: Collection, batch: Collection) -> str | None:
+def uneven_groups_note(labels: PerSample, batch: PerSample) -> str | None:
     """Say what follows from correcting for a batch while keeping a group that is very uneven over the batches.
 
     Parameters
@@ -62,6 +65,13 @@ def uneven_groups_note(labels: Collection, batch: Collection) -> str | None:
     References
     ----------
     Nygaard, Rødland and Hovig (2016), Biostatistics 17:29.
+
+    Examples
+    --------
+    >>> uneven_groups_note(["pos", "neg", "pos", "neg"], [1, 1, 2, 2]) is None
+    True
+    >>> uneven_groups_note(["pos", "pos", "neg", "neg"], [1, 1, 2, 2]).split(":")[0]
+    'the group is confounded with the batch (V = 1.00)'
     """
     strength = cramers_v(labels, batch)
     if np.isnan(strength) or strength < CONFOUNDED:

@@ -1,181 +1,243 @@
-"""Information scores on Fayyad and Irani's MDL discretization, as WEKA computes them."""
+"""Information scores on Fayyad and Irani's MDL discretization, as WEKA computes them.
 
-from typing import Any, Self
+Each gene is first cut into intervals by the rule of `MDLDiscretizer`. Entropies are in bits:
 
-import numba
+    H(class)          -sum p log2(p), over the shares p of the classes
+    H(gene)           the same, over the shares of samples in the gene's intervals
+    H(class | gene)   the mean of H(class) within the intervals, weighted by their sizes
+"""
+
+from typing import NamedTuple, Self
+
 import numpy as np
 import pandas as pd
 from scipy.special import entr
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from xnorm._kernels.ranking import mean_ranks, sort_lines
-from xnorm._kernels.threads import compiled, in_blocks
-from xnorm.expression import Expression
-from xnorm.matrix import Matrix, complete_values, first_few
+from xnorm._kernels.mdl import find_cuts
+from xnorm._kernels.ranking import sort_lines
+from xnorm.expression import Expression, ExpressionLike
+from xnorm.genes import match_features
+from xnorm.matrix import PerSample, refuse_missing_values
+from xnorm.select.inputs import complete_labelled
 
 
-def info_gain(X: Matrix, y: Any) -> np.ndarray:
-    """Score each gene by H(class) - H(class | gene), in bits.
+def info_gain(X: ExpressionLike, y: PerSample | str) -> pd.Series:
+    """Score each gene by how much it tells about the class.
 
-    Like the other scores here, it works with ``SelectKBest`` and with `sweep`. A gene that
-    the discretization does not cut scores 0.
+        gain = H(class) - H(class | gene)
+
+    H is entropy in bits, over the intervals into which `MDLDiscretizer` cuts the gene. A gene
+    that is not cut scores 0. Like the other gene scores, this works in ``SelectKBest`` and in `sweep`.
 
     Parameters
     ----------
-    X : DataFrame or array, samples x genes, without gaps
-    y : one class per sample
+    X : Cohort, DataFrame or array, samples x genes
+        Without missing values.
+    y : one class per sample, or the name of a Cohort's column
         Samples without a label are left out.
 
     Returns
     -------
-    array
-        One score per gene.
+    Series
+        By gene, from 0 to H(class).
+
+    References
+    ----------
+    Quinlan (1986), Machine Learning 1:81.
 
     Examples
     --------
-    >>> info_gain([[1, 1], [2, 2], [3, 1], [4, 2]], list("aabb"))
-    array([1., 0.])
+    ESR1 settles which of two equally common classes a sample is in, which is worth one bit.
+
+    >>> X = pd.DataFrame({"ESR1": [1, 2, 3, 4], "ACTB": [1, 2, 1, 2]})
+    >>> info_gain(X, ["neg", "neg", "pos", "pos"])
+    ESR1    1.0
+    ACTB    0.0
+    Name: info_gain, dtype: float64
     """
-    return _entropies(X, y)[0]
+    entropies = _entropies(X, y)
+    return pd.Series(entropies.gain, index=entropies.genes, name="info_gain")
 
 
-def gain_ratio(X: Matrix, y: Any) -> np.ndarray:
-    """Score each gene by its `info_gain` over H(gene)."""
-    gain, gene, _ = _entropies(X, y)
-    return gain / np.where(gene > 0, gene, 1)
+def gain_ratio(X: ExpressionLike, y: PerSample | str) -> pd.Series:
+    """Score each gene by its `info_gain` relative to its own entropy, so that many intervals are no advantage.
+
+        ratio = gain / H(gene)
+
+    Parameters
+    ----------
+    X : Cohort, DataFrame or array, samples x genes
+        Without missing values.
+    y : one class per sample, or the name of a Cohort's column
+        Samples without a label are left out.
+
+    Returns
+    -------
+    Series
+        By gene, from 0 to 1. A gene that is not cut scores 0.
+
+    References
+    ----------
+    Quinlan (1986), Machine Learning 1:81.
+
+    Examples
+    --------
+    ESR1 has one bit of entropy, and all of it is about the class.
+
+    >>> X = pd.DataFrame({"ESR1": [0] * 4 + [1] * 4, "ACTB": [0, 1] * 4})
+    >>> gain_ratio(X, list("aabbccdd")).round(3).to_dict()
+    {'ESR1': 1.0, 'ACTB': 0.0}
+    """
+    entropies = _entropies(X, y)
+    denominator = np.where(entropies.gene > 0, entropies.gene, 1)
+    return pd.Series(entropies.gain / denominator, index=entropies.genes, name="gain_ratio")
 
 
-def symmetrical_uncertainty(X: Matrix, y: Any) -> np.ndarray:
-    """Score each gene by twice its `info_gain` over H(gene) + H(class)."""
-    gain, gene, label = _entropies(X, y)
-    return 2 * gain / np.where(gene > 0, gene + label, 1)
+def symmetrical_uncertainty(X: ExpressionLike, y: PerSample | str) -> pd.Series:
+    """Score each gene by its `info_gain` relative to the mean of its own entropy and the class's.
+
+        uncertainty = 2 gain / (H(gene) + H(class))
+
+    Parameters
+    ----------
+    X : Cohort, DataFrame or array, samples x genes
+        Without missing values.
+    y : one class per sample, or the name of a Cohort's column
+        Samples without a label are left out.
+
+    Returns
+    -------
+    Series
+        By gene, from 0 to 1. A gene that is not cut scores 0.
+
+    Examples
+    --------
+    ESR1 gives one of the two bits that four classes take: 2 * 1 / (1 + 2).
+
+    >>> X = pd.DataFrame({"ESR1": [0] * 4 + [1] * 4, "ACTB": [0, 1] * 4})
+    >>> symmetrical_uncertainty(X, list("aabbccdd")).round(3).to_dict()
+    {'ESR1': 0.667, 'ACTB': 0.0}
+    """
+    entropies = _entropies(X, y)
+    denominator = np.where(entropies.gene > 0, entropies.gene + entropies.label, 1)
+    return pd.Series(2 * entropies.gain / denominator, index=entropies.genes, name="symmetrical_uncertainty")
 
 
 class MDLDiscretizer(TransformerMixin, BaseEstimator):
     """Cut each gene into the intervals that best separate the classes, numbered from 0.
 
-    A cut is kept while it saves more bits than it costs to describe.
+    An interval of n samples, with k classes and class entropy H, is cut where the two sides leave the
+    least entropy. By the principle of minimum description length (MDL), the cut is kept only if it saves
+    more bits than it takes to describe:
+
+        n H - n1 H1 - n2 H2  >  log2(n - 1) + log2(3^k - 2) - (k H - k1 H1 - k2 H2)
+
+    The suffixes 1 and 2 mark the two sides. Each side is then cut in the same way.
 
     Parameters
     ----------
     better_encoding : bool
-        Charge for choosing among the distinct values, as WEKA's gene scores do, rather than
-        among all samples.
+        In log2(n - 1), count the interval's distinct values rather than its samples, as WEKA's gene scores do.
+
+    Attributes
+    ----------
+    cuts_ : array, genes x cuts
+        Each cut lies halfway between two training values. Rows are unsorted, and padded with infinity.
+    genes_ : Index
+        The training genes, or the column numbers of a plain array.
+
+    References
+    ----------
+    Fayyad and Irani (1993), Multi-interval discretization of continuous-valued attributes for
+    classification learning, IJCAI.
+
+    Examples
+    --------
+    >>> X = pd.DataFrame({"ESR1": [1, 2, 3, 4], "ACTB": [1, 2, 1, 2]})
+    >>> discretizer = MDLDiscretizer().fit(X, ["neg", "neg", "pos", "pos"])
+    >>> discretizer.cuts_.tolist()
+    [[2.5], [inf]]
+    >>> discretizer.transform(pd.DataFrame({"ACTB": [9, 9], "ESR1": [2.4, 2.6]})).tolist()
+    [[0, 0], [1, 0]]
     """
 
     def __init__(self, better_encoding: bool = False) -> None:
         self.better_encoding = better_encoding
 
-    def fit(self, X: Matrix, y: Any) -> Self:
-        """Find the cuts, and keep them in ``cuts_``: genes x cuts, padded with infinity."""
-        data, codes = Expression(X).labelled(y)
-        X = data.matrix
-        values = complete_values(X)
-        self.genes_ = X.columns if isinstance(X, pd.DataFrame) else None
-        below, _ = _discretize(values, codes, self.better_encoding)
-        ordered, genes = sort_lines(values.T).values, np.arange(values.shape[1])[:, None]
-        self.cuts_ = np.where(below > 0, (ordered[genes, below - 1] + ordered[genes, below]) / 2, np.inf)
+    def fit(self, X: ExpressionLike, y: PerSample | str) -> Self:
+        """Find each gene's cuts.
+
+        Parameters
+        ----------
+        X : Cohort, DataFrame or array, samples x genes
+            Without missing values.
+        y : one class per sample, or the name of a Cohort's column
+            Samples without a label are left out.
+        """
+        if y is None:
+            raise ValueError("MDLDiscretizer requires y to be passed, but the target y is None.")
+        data, classes = complete_labelled(X, y)
+        self.genes_ = data.genes
+        self.named_ = isinstance(data.matrix, pd.DataFrame)
+        self.n_features_in_ = len(self.genes_)
+
+        samples_below = find_cuts(data.values, classes, self.better_encoding).samples_below
+        sorted_values = sort_lines(data.values.T).values
+        value_below = np.take_along_axis(sorted_values, samples_below - 1, axis=1)
+        value_above = np.take_along_axis(sorted_values, samples_below, axis=1)
+        self.cuts_ = np.where(samples_below > 0, (value_below + value_above) / 2, np.inf)
         return self
 
-    def transform(self, X: Matrix) -> np.ndarray:
-        """Return each value's interval, with the genes in their training order. Genes match by name."""
+    def transform(self, X: ExpressionLike) -> np.ndarray:
+        """Return each value's interval, as samples x genes in the training order. Genes match by name."""
         check_is_fitted(self)
-        if self.genes_ is not None and isinstance(X, pd.DataFrame):
-            absent = self.genes_.difference(X.columns)
-            if len(absent):
-                raise ValueError(f"The new data lack {len(absent):,} training gene(s): {first_few(absent)}.")
-            X = X[self.genes_]
-        values = complete_values(X)
-        if values.shape[1] != len(self.cuts_):
-            raise ValueError(f"The new data have {values.shape[1]:,} genes, but training had {len(self.cuts_):,}.")
-        return (values[:, :, None] > self.cuts_).sum(axis=2)
+        data = Expression(X)
+        matrix = data.matrix if isinstance(data.matrix, pd.DataFrame) else data.values
+        match = match_features(self, self.genes_, self.named_, matrix)
+        match.require_all()
+        if not match.in_same_order:
+            data = Expression(pd.DataFrame(matrix).iloc[:, match.columns])
+        refuse_missing_values(data.matrix, data.values)
+
+        above_cut = data.values[:, :, np.newaxis] > self.cuts_
+        return above_cut.sum(axis=2)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        tags.transformer_tags.preserves_dtype = []  # intervals are whole numbers
+        return tags
 
 
-def _entropies(X: Matrix, y: Any) -> tuple[np.ndarray, np.ndarray, float]:
-    """Return each gene's information gain and entropy, and the entropy of the class."""
-    data, codes = Expression(X).labelled(y)
-    X = data.matrix
-    below, left = _discretize(complete_values(X), codes, True)
-    label = entr(np.bincount(codes) / len(codes)).sum() / np.log(2)
-    edges = np.pad(np.where(below > 0, below, len(codes)), ((0, 0), (1, 1)), constant_values=(0, len(codes)))
-    gene = entr(np.diff(np.sort(edges)) / len(codes)).sum(axis=1) / np.log(2)
-    return np.where(gene > 0, label - left, 0), gene, label
+class _Entropies(NamedTuple):
+    genes: pd.Index
+    gain: np.ndarray  # H(class) - H(class | gene)
+    gene: np.ndarray  # H(gene), which is 0 for a gene that is not cut
+    label: float  # H(class)
 
 
-def _discretize(values: np.ndarray, codes: np.ndarray, better_encoding: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Return the number of samples below each gene's cuts (padded with 0), and H(class | gene)."""
-    ranks, n = mean_ranks(values.T).values, len(codes)
-    below, left = np.zeros(ranks.shape, np.int32), np.empty(len(ranks))
-    bits = -entr(np.arange(n + 1.0)) / np.log(2)  # m log2 m
-    in_blocks(lambda p: _cut(ranks[p], codes, bits, better_encoding, below[p], left[p]), len(ranks), 4 * n)
-    return below[:, : max(1, np.count_nonzero(below, axis=1).max())], left
+def _entropies(X: ExpressionLike, y: PerSample | str) -> _Entropies:
+    """Discretize every gene, and return what the three scores are made of."""
+    data, classes = complete_labelled(X, y)
+    n_samples = len(classes)
+    cuts = find_cuts(data.values, classes, better_encoding=True)
+
+    class_entropy = _entropy(np.bincount(classes) / n_samples)
+    gene_entropy = _entropy(_interval_sizes(cuts.samples_below, n_samples) / n_samples)
+    # Without a cut the gain is set to exactly 0, or rounding errors would rank those genes.
+    gain = np.where(gene_entropy > 0, class_entropy - cuts.conditional_entropy, 0)
+    return _Entropies(data.genes, gain, gene_entropy, float(class_entropy))
 
 
-@compiled
-def _running_counts(ranks: np.ndarray, codes: np.ndarray, slots: np.ndarray, running: np.ndarray) -> int:
-    """Fill ``running[i]`` with the class counts of a gene's i smallest distinct values, and return their number.
-
-    The last column is the total. ``slots`` is scratch space, with 2n rows of zeros.
-    """
-    k, distinct = slots.shape[1] - 1, 0
-    for sample in range(len(ranks)):
-        place = np.uint32(2 * ranks[sample])
-        slots[place, codes[sample]] += 1
-        slots[place, k] += 1
-    for slot in range(len(slots)):
-        if slots[slot, k]:
-            distinct += 1
-            for c in range(k + 1):
-                running[distinct, c] = running[distinct - 1, c] + slots[slot, c]
-                slots[slot, c] = 0
-    return distinct
+def _entropy(shares: np.ndarray) -> np.ndarray:
+    """Return -sum p log2(p) along the last axis."""
+    return entr(shares).sum(axis=-1) / np.log(2)
 
 
-@compiled
-def _cut(
-    ranks: np.ndarray, codes: np.ndarray, bits: np.ndarray, better: bool, below: np.ndarray, left: np.ndarray
-) -> None:
-    n, k = len(codes), codes.max() + 1
-    slots, running = np.zeros((2 * n, k + 1), np.uint32), np.zeros((n + 1, k + 1), np.uint32)
-    for gene in range(len(ranks)):
-        todo, cuts, remaining = [(0, _running_counts(ranks[gene], codes, slots, running))], 0, 0.0
-        while todo:
-            low, high = todo.pop()
-            whole = least = _cost(running, bits, low, high)
-            best = 0
-            for middle in range(low + 1, high):
-                cost = _cost(running, bits, low, middle) + _cost(running, bits, middle, high)
-                if cost < least - 1e-9:
-                    least, best = cost, middle
-            if best:
-                size = running[high, k] - running[low, k]
-                price = np.log2(high - low - 1.0 if better else size - 1.0)
-                price += np.log2(3.0 ** _classes(running, low, high) - 2)
-                for sign, a, b in ((-1, low, high), (1, low, best), (1, best, high)):
-                    price += (
-                        sign * _classes(running, a, b) * _cost(running, bits, a, b) / (running[b, k] - running[a, k])
-                    )
-                if whole - least > price:
-                    below[gene, cuts] = running[best, k]
-                    cuts += 1
-                    todo.append((low, best))
-                    todo.append((best, high))
-                    continue
-            remaining += whole
-        left[gene] = remaining / n
-
-
-@numba.njit(inline="always")
-def _cost(running: np.ndarray, bits: np.ndarray, low: int, high: int) -> float:
-    """Return the bits needed for the classes of the samples between two distinct values."""
-    k = running.shape[1] - 1
-    total = bits[running[high, k] - running[low, k]]
-    for c in range(k):
-        total -= bits[running[high, c] - running[low, c]]
-    return total
-
-
-@compiled
-def _classes(running: np.ndarray, low: int, high: int) -> int:
-    return int(np.sum(running[high, :-1] > running[low, :-1]))
+def _interval_sizes(samples_below: np.ndarray, n_samples: int) -> np.ndarray:
+    """Count the samples between each gene's cuts. The padding becomes empty intervals at the top."""
+    edges = np.where(samples_below > 0, samples_below, n_samples)
+    return np.diff(np.sort(edges, axis=1), axis=1, prepend=0, append=n_samples)

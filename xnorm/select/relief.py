@@ -1,69 +1,83 @@
 """ReliefF, which scores genes by how they differ between neighbouring samples."""
 
-from typing import Any
-
 import numpy as np
+import pandas as pd
 
-from xnorm._kernels.threads import compiled, compiled_sum, in_blocks
-from xnorm.expression import Expression
-from xnorm.matrix import Matrix, complete_values
+from xnorm._kernels.relief import manhattan_distances, weighted_differences
+from xnorm.expression import ExpressionLike
+from xnorm.matrix import PerSample
+from xnorm.select.inputs import complete_labelled
+
+EPSILON = 1e-12  # keeps a denominator from being zero when there is only one class
 
 
-def relief_f(X: Matrix, y: Any, neighbours: int = 10) -> np.ndarray:
+def relief_f(X: ExpressionLike, y: PerSample | str, neighbours: int = 10) -> pd.Series:
     """Score each gene by ReliefF, with WEKA's defaults.
 
-    Genes are scaled to their range. Over all samples, a gene gains its mean distance to the
-    nearest neighbours of other classes, weighted by those classes' sizes, and loses its mean
-    distance to the nearest of the same class. Nearness is Manhattan distance.
+    A good gene differs between a sample and its nearest neighbours in other classes (*misses*), but not
+    between the sample and those in its own class (*hits*). The score is the mean over samples i of
+
+        sum over other classes c of  P(c) / (1 - P(class of i)) * diff(i, misses in c)  -  diff(i, hits)
+
+    P is a class's share of the samples. diff is the gene's mean absolute difference between sample i and
+    those neighbours, in units of the gene's range. Nearness is Manhattan distance over all genes, in those units.
 
     Parameters
     ----------
-    X : DataFrame or array, samples x genes, without gaps
-    y : one class per sample
+    X : Cohort, DataFrame or array, samples x genes
+        Without missing values.
+    y : one class per sample, or the name of a Cohort's column
         Samples without a label are left out.
     neighbours : int
         How many to take from each class.
 
     Returns
     -------
-    array
-        One score per gene, from -1 to 1.
+    Series
+        By gene, from -1 to 1.
+
+    References
+    ----------
+    Kononenko (1994), Estimating attributes: analysis and extensions of RELIEF, ECML.
+
+    Examples
+    --------
+    ESR1 differs from every miss and from no hit. ACTB differs from half of the misses and from every hit.
+
+    >>> X = pd.DataFrame({"ESR1": [0, 0, 1, 1], "ACTB": [0, 1, 0, 1]})
+    >>> relief_f(X, ["neg", "neg", "pos", "pos"]).to_dict()
+    {'ESR1': 1.0, 'ACTB': -0.5}
     """
-    data, codes = Expression(X).labelled(y)
-    X = data.matrix
-    values = complete_values(X)
-    span, n = np.ptp(values, axis=0), len(codes)
-    scaled = np.ascontiguousarray(values / np.where(span > 0, span, 1), dtype=float)
-    distance = np.zeros((n, n))
-    in_blocks(lambda rows: _manhattan(scaled, distance, rows.start, rows.stop), n, scaled.size // 20)
-    distance = distance + distance.T + np.diag(np.full(n, np.inf))
-    shares, weights, rows = np.bincount(codes) / n, np.zeros((n, n)), np.arange(n)[:, None]
-    for c, share in enumerate(shares):
-        members = np.flatnonzero(codes == c)
-        nearest = members[np.argsort(distance[:, members], axis=1, kind="stable")[:, :neighbours]]
-        found = nearest != rows
-        sign = np.where(codes == c, -1, share / np.maximum(1 - shares[codes], 1e-12))
-        weights[rows, nearest] = found * (sign / np.maximum(found.sum(axis=1), 1))[:, None]
-    weights = np.tril(weights + weights.T) / n
-    parts = in_blocks(lambda rows: _weighted_gaps(scaled, weights, rows.start, rows.stop), n, 8 * scaled.shape[1])
-    return np.sum(parts, axis=0)
+    data, classes = complete_labelled(X, y)
+    ranges = np.ptp(data.values, axis=0)
+    ranges[ranges == 0] = 1  # a constant gene has no differences in any unit
+    scaled = np.ascontiguousarray(data.values / ranges, dtype=float)  # the loops read one sample at a time
+
+    weights = _neighbour_weights(manhattan_distances(scaled), classes, neighbours)
+    # The difference between i and j is that between j and i, so each pair is visited once.
+    pair_weights = np.tril(weights + weights.T) / len(classes)
+    return pd.Series(weighted_differences(scaled, pair_weights), index=data.genes, name="relief_f")
 
 
-@compiled_sum
-def _manhattan(scaled: np.ndarray, distance: np.ndarray, start: int, stop: int) -> None:
-    for j in range(stop):
-        for i in range(max(start, j + 1), stop):
-            total = 0.0
-            for gene in range(scaled.shape[1]):
-                total += abs(scaled[i, gene] - scaled[j, gene])
-            distance[i, j] = total
+def _neighbour_weights(distances: np.ndarray, classes: np.ndarray, neighbours: int) -> np.ndarray:
+    """Return the samples x samples weight of neighbour j in the term of sample i. Overwrites the diagonal distances."""
+    n_samples = len(classes)
+    class_shares = np.bincount(classes) / n_samples
+    share_of_other_classes = np.maximum(1 - class_shares[classes], EPSILON)
+    samples = np.arange(n_samples)[:, np.newaxis]
+    np.fill_diagonal(distances, np.inf)
 
+    weights = np.zeros((n_samples, n_samples))
+    for c, share in enumerate(class_shares):
+        members = np.flatnonzero(classes == c)
+        nearest_first = np.argsort(distances[:, members], axis=1, kind="stable")
+        nearest = members[nearest_first[:, :neighbours]]
 
-@compiled
-def _weighted_gaps(scaled: np.ndarray, weights: np.ndarray, start: int, stop: int) -> np.ndarray:
-    total = np.zeros(scaled.shape[1])
-    for i in range(start, stop):
-        for j in np.flatnonzero(weights[i]):
-            for gene in range(len(total)):
-                total[gene] += weights[i, j] * abs(scaled[i, gene] - scaled[j, gene])
-    return total
+        # In a small class the list reaches the sample itself, which is not its own neighbour.
+        is_neighbour = nearest != samples
+        n_neighbours = np.maximum(is_neighbour.sum(axis=1), 1)
+
+        class_weight = np.where(classes == c, -1, share / share_of_other_classes)
+        neighbour_weight = class_weight / n_neighbours
+        weights[samples, nearest] = np.where(is_neighbour, neighbour_weight[:, np.newaxis], 0)
+    return weights
