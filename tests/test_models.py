@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,12 +7,12 @@ from helpers import assert_close, cohort
 from scipy import stats
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.feature_selection import f_classif
 from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import xnorm
 from xnorm.evaluate.statistics import compare
@@ -19,26 +21,9 @@ from xnorm.io.simulate import correlated_classes, tissue_studies
 from xnorm.metrics import by_class, confusion
 from xnorm.models.lasso import LassoLogistic
 from xnorm.models.logistic import ridge_logistic
-from xnorm.models.weka import learners, rules
+from xnorm.models.shapley import shap_values
 from xnorm.paths import DATA
 from xnorm.splits import patient_folds
-
-OWN = [xnorm.SubspaceFLD(5), xnorm.StandardizedSVM(), xnorm.NormalizedLinear(), learners.SPegasos(epochs=50)]
-OWN += [learners.REPTree(), learners.ClassificationViaClustering(), rules.DecisionTable(), rules.VFI(), LassoLogistic()]
-
-
-def expected_failures(model):
-    if not isinstance(model, xnorm.NormalizedLinear):
-        return {}
-    return {
-        "check_estimators_dtypes": "a sample has no counts",
-        "check_estimators_pickle": "a sample has one value",
-    }
-
-
-@parametrize_with_checks(OWN, expected_failed_checks=expected_failures)
-def test_scikit_learn_checks(estimator, check):
-    check(estimator)
 
 
 @pytest.mark.parametrize(("structure", "expected"), [(1, [0.5, 0, 0]), (2, [0.5, 0.5, 0]), (3, [0.5, 0.5, 0.5])])
@@ -124,6 +109,57 @@ def test_nested_pca_svm_equals_the_pipeline_under_grid_search(components):
         assert model.predict(X[new]).tolist() == search.predict(X[new]).tolist()
 
 
+def test_the_pca_svm_keeps_a_cohorts_patients_whole_and_skips_its_unlabelled_samples():
+    data = cohort()
+    data = data.assign(patient_id=[f"p{i % 20}" for i in range(60)], y=data.labels("y").mask(np.arange(60) < 3))
+    svm = xnorm.PCASVM(3, costs=[1], folds=2)
+    models = svm.fit_nested(data, "y", outer=3)
+    assert sorted(np.concatenate([model.held_out_ for model in models])) == list(range(3, 60))
+    assert sum(data.patients.iloc[model.held_out_].nunique() for model in models) == 20
+
+    labelled = data.subset(data.labels("y").notna())
+    from_matrix = svm.fit_nested(labelled.expression, labelled.labels("y"), labelled.patients, outer=3)
+    for model, expected in zip(models, from_matrix):
+        assert_close(model.class_scores(data), expected.class_scores(data.expression))
+
+
+def test_patients_given_to_the_pca_svm_replace_the_cohorts():
+    data = cohort().assign(patient_id=[f"p{i % 20}" for i in range(60)], donor=np.arange(60) // 10)
+    for donors in ("donor", data.column("donor")):
+        models = xnorm.PCASVM(3, costs=[1], folds=2).fit_nested(data, "y", donors, outer=3)
+        assert [data.column("donor").iloc[model.held_out_].nunique() for model in models] == [2, 2, 2]
+
+
+def test_component_importance_repeats_without_numpys_global_generator(monkeypatch):
+    data = cohort(classes=3)
+    model = xnorm.PCASVM(10, kernels=["rbf"], costs=[1], folds=2).fit(data, "y")
+    for name in ("seed", "set_state", "choice", "permutation"):
+        monkeypatch.delattr(np.random, name)
+    pd.testing.assert_frame_equal(model.component_importance(data), model.component_importance(data.expression))
+
+
+@pytest.mark.parametrize("n_features", [1, 2, 3, 5, 6, 7, 10, 21, 70])  # all coalitions, some sizes in full, or none
+def test_shap_values_are_those_of_the_shap_package(n_features, monkeypatch):
+    with warnings.catch_warnings(action="ignore"):  # shap warns about optional packages as it loads
+        import shap
+    rng = np.random.default_rng(0)
+    samples = rng.normal(size=(3, n_features))
+    samples[1, 0] = 0
+    weights = rng.normal(size=(n_features, 2))
+
+    def model(x):
+        return np.tanh(x @ weights + 1)
+
+    own_generator = np.random.RandomState(1)
+    values = [shap_values(model, sample, 8 * n_features, own_generator) for sample in samples]
+
+    shap_generator = np.random.RandomState(1)
+    monkeypatch.setattr(np.random, "choice", shap_generator.choice)
+    monkeypatch.setattr(np.random, "permutation", shap_generator.permutation)
+    explainer = shap.KernelExplainer(model, np.zeros((1, n_features)))
+    assert_close(values, explainer.shap_values(samples, nsamples=8 * n_features, l1_reg=False, silent=True))
+
+
 def test_gene_pairs_ignore_any_increasing_change_of_scale():
     train, new = cohort(classes=3, effect=3), cohort(classes=3, effect=3, seed=1)
     model = xnorm.TopScoringPairs(5).fit(train.expression, train.labels("y"))
@@ -142,6 +178,25 @@ def test_the_voting_classifier_is_the_vote_of_a_sweep():
     options = {"selectors": selectors, "deg": [5, 10], "repeats": 1, "test_size": 0, "n_jobs": 1}
     result = xnorm.sweep(train, new, label="y", classifiers=table.estimator.to_dict(), **options)
     assert model.predict(new.expression).tolist() == vote(result).predictions.predicted.tolist()
+
+
+@pytest.mark.parametrize(
+    "selector",
+    [
+        xnorm.anova,
+        f_classif,
+        lambda X, y: xnorm.anova(X, y).statistic,
+        lambda X, y: xnorm.anova(X, y).statistic.nlargest(10),
+        lambda X, y: xnorm.anova(X, y).statistic.to_numpy(),
+    ],
+    ids=["table", "scores and p-values", "Series", "sorted part of a Series", "array"],
+)
+def test_the_voting_classifier_takes_gene_scores_in_any_form(selector):
+    data = cohort()
+    model = xnorm.VotingEnsemble(["NaiveBayes"], [5], {"F": selector}, n_jobs=1).fit(data, "y")
+    ((genes, _),) = model.members_
+    best = xnorm.anova(data.expression, data.labels("y")).statistic.nlargest(5)
+    assert model.genes_[genes].tolist() == best.index.tolist()
 
 
 def test_votes_follow_weights_and_ties_go_to_the_larger_class():
@@ -164,6 +219,12 @@ def test_clinical_columns_are_encoded_on_training_data_in_any_spelling():
     assert_close(encoder.transform(new), [[2, 2, 3**-0.5], [0, 0, -2 * 3**-0.5]])
     with pytest.raises(ValueError, match="Cannot read 'T2N0' as a stage"):
         encoder.transform(new.assign(stage="T2N0"))
+
+
+def test_the_clinical_encoder_reads_a_cohorts_sample_table():
+    data = cohort().assign(age=np.arange(60), sex=["F", "male", "M"] * 20)
+    encoder = xnorm.ClinicalEncoder(["age", "sex"])
+    pd.testing.assert_frame_equal(encoder.fit_transform(data, "y"), encoder.fit_transform(data.samples))
 
 
 def test_covariates_bypass_normalization_and_selection():

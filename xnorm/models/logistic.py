@@ -1,6 +1,6 @@
 """Ridge logistic regression, and the one place that knows how scikit-learn spells its penalty."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
@@ -9,8 +9,12 @@ from sklearn.linear_model import LogisticRegression
 PENALTY = "alpha" if "alpha" in LogisticRegression().get_params() else "C"
 
 
-def ridge_logistic(C: float = 1.0, **options: Any) -> LogisticRegression:
+def ridge_logistic(C: float = 1.0, **options: object) -> LogisticRegression:
     """Return an unfitted logistic regression with an L2 penalty, on any supported scikit-learn.
+
+    With p[i] the probability that it gives to sample i's class, it minimizes
+
+        w.w / 2  -  C sum_i log p[i]
 
     Parameters
     ----------
@@ -18,15 +22,20 @@ def ridge_logistic(C: float = 1.0, **options: Any) -> LogisticRegression:
         The cost of a training error. A smaller C shrinks the weights more.
     **options
         Other arguments of ``LogisticRegression``, such as ``class_weight``.
+
+    Examples
+    --------
+    >>> ridge_logistic(C=0.5).fit([[0], [2], [4], [6]], list("aabb")).predict([[2.9], [3.1]]).tolist()
+    ['a', 'b']
     """
     # The solver is named because scikit-learn's automatic choice may change without notice.
-    settings = {"solver": "lbfgs", PENALTY: _penalty(C)}
+    settings = {"solver": "lbfgs", PENALTY: _penalty_setting(C)}
     return LogisticRegression(**(settings | options))
 
 
-def cost_grid(costs: list[float]) -> dict[str, list[float]]:
+def cost_grid(costs: Sequence[float]) -> dict[str, list[float]]:
     """Return the grid that makes a search over ``LogisticRegression`` try these values of C."""
-    return {PENALTY: [_penalty(C) for C in costs]}
+    return {PENALTY: [_penalty_setting(C) for C in costs]}
 
 
 def cost_of(model: LogisticRegression) -> float:
@@ -34,12 +43,17 @@ def cost_of(model: LogisticRegression) -> float:
     settings = model.get_params()
     C = settings.get("C", "deprecated")
     alpha = settings.get("alpha", 1)
-    if C == "deprecated":
-        return 1 / alpha if alpha else np.inf
-    return C if alpha == 1 else np.nan
+    if C != "deprecated":
+        return C if alpha == 1 else np.nan
+    if not alpha:
+        return np.inf
+    return 1 / alpha
 
 
-def _penalty(C: float) -> float:
+def _penalty_setting(C: float) -> float:
+    """Return the value of the `PENALTY` argument that stands for this C."""
     if not C > 0:
         raise ValueError(f"C must be above 0, not {C}.")
-    return 1 / C if PENALTY == "alpha" else C
+    if PENALTY == "alpha":
+        return 1 / C
+    return C

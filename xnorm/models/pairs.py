@@ -3,19 +3,27 @@
 import itertools
 
 import numpy as np
+from sklearn.utils import Tags
 
 from xnorm._kernels.moments import moments
 from xnorm._kernels.ranking import mean_ranks
 from xnorm.models.base import ShareClassifier
 
+SMALLEST_SD = 1e-9  # keeps a gene whose rank never varies from dividing by zero
+SCORE_DIGITS = 9  # scores that agree to this many decimals are tied
+
 
 class TopScoringPairs(ShareClassifier):
-    """k-TSP (Tan et al., 2005): vote on which gene of each of k pairs is the higher within a sample.
+    """k-TSP: vote on which gene of each of k pairs is the higher within a sample.
 
-    A pair scores the difference between two classes in how often its first gene is the higher.
-    The best pairs that share no gene are kept, and ties go to the larger difference in mean
-    rank. Only the order within a sample matters, so no normalization is needed. With more than
-    two classes, every two of them get their own pairs.
+    For classes a and b, the pair of genes i and j scores
+
+        Delta = P(x[i] > x[j] | a) - P(x[i] > x[j] | b)
+
+    where P is the share of that class's training samples. The best pairs that share no gene are
+    kept. Ties go to the larger Gamma, the difference between the classes in the mean of
+    rank(i) - rank(j). Only the order within a sample matters, so no normalization is needed. With
+    more than two classes, every two of them get their own pairs.
 
     Parameters
     ----------
@@ -29,8 +37,15 @@ class TopScoringPairs(ShareClassifier):
     pairs_ : array
         Rows of (gene, other gene, class if the first is higher, class otherwise), as positions.
 
+    References
+    ----------
+    Tan, Naiman, Xu, Winslow and Geman (2005). Simple decision rules for classifying human cancers
+    from gene expression profiles. Bioinformatics 21, 3896-3904.
+
     Examples
     --------
+    The first gene is the higher in class b, on whatever scale.
+
     >>> TopScoringPairs(1).fit([[1, 2], [3, 5], [9, 4], [2, 1]], list("aabb")).predict([[70, 60]]).tolist()
     ['b']
     """
@@ -39,33 +54,68 @@ class TopScoringPairs(ShareClassifier):
         self.k = k
         self.candidates = candidates
 
-    def _fit(self, values: np.ndarray, codes: np.ndarray) -> None:
+    def _fit(self, values: np.ndarray, classes: np.ndarray) -> None:
         if values.shape[1] < 2:
             raise ValueError("Gene pairs need two or more genes, but got 1 feature(s).")
-        found, pairs = moments(mean_ranks(values).values, codes), []
-        for a, b in itertools.combinations(range(len(found.mean)), 2):
-            shift = found.mean[a] - found.mean[b]
-            order = np.argsort(-shift / (found.sd[a] + found.sd[b] + 1e-9), kind="stable")
-            count = min(self.candidates, len(order))
-            ups, downs = order[:count], order[-count:]
-            higher = [_share_higher(values[codes == c], ups, downs) for c in (a, b)]
-            score, used = (higher[0] - higher[1]).round(9), set[int]()
-            for place in np.lexsort((-(shift[ups, None] - shift[downs]).ravel(), -score.ravel())):
-                up, down = ups[place // count], downs[place % count]
-                if len(used) == 2 * self.k or (used and score.flat[place] <= 0):
-                    break
-                if up != down and up not in used and down not in used:
-                    used |= {up, down}
-                    pairs.append((up, down, a, b))
+        rank_moments = moments(mean_ranks(values).values, classes)
+        rank_sds = rank_moments.sd
+
+        pairs = []
+        for a, b in itertools.combinations(range(len(self.classes_)), 2):
+            # Scoring every pair of genes would take too long, so take those whose ranks differ most.
+            rank_shift = rank_moments.mean[a] - rank_moments.mean[b]
+            effect_size = rank_shift / (rank_sds[a] + rank_sds[b] + SMALLEST_SD)
+            order = np.argsort(-effect_size, kind="stable")
+            up_in_a = order[: self.candidates]
+            up_in_b = order[-self.candidates :]
+
+            share_in_a = _share_higher(values[classes == a], up_in_a, up_in_b)
+            share_in_b = _share_higher(values[classes == b], up_in_a, up_in_b)
+            delta = (share_in_a - share_in_b).round(SCORE_DIGITS)
+            gamma = rank_shift[up_in_a, np.newaxis] - rank_shift[up_in_b]
+            for first, second in _best_disjoint_pairs(up_in_a, up_in_b, delta, gamma, self.k):
+                pairs.append((first, second, a, b))
         self.pairs_ = np.array(pairs)
 
     def _scores(self, values: np.ndarray) -> np.ndarray:
-        up, down, a, b = self.pairs_.T
-        k, wins = len(self.classes_), (np.sign(values[:, up] - values[:, down]) + 1) / 2
-        weight = 1 / np.bincount(a * k + b)[a * k + b]
-        return (wins * weight) @ np.eye(k)[a] + ((1 - wins) * weight) @ np.eye(k)[b]
+        first, second, a, b = self.pairs_.T
+        votes_for_a = np.heaviside(values[:, first] - values[:, second], 0.5)  # equal values split the vote
+
+        # Every two classes share one vote in all, however many pairs they have.
+        n_classes = len(self.classes_)
+        contests = a * n_classes + b
+        pair_weights = 1 / np.bincount(contests)[contests]
+        one_hot = np.eye(n_classes)
+        return (votes_for_a * pair_weights) @ one_hot[a] + ((1 - votes_for_a) * pair_weights) @ one_hot[b]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.poor_score = True  # on scikit-learn's test data, whose two features make one pair
+        return tags
 
 
-def _share_higher(values: np.ndarray, ups: np.ndarray, downs: np.ndarray) -> np.ndarray:
-    first, second = np.ascontiguousarray(values[:, ups].T), np.ascontiguousarray(values[:, downs].T)
-    return np.array([np.count_nonzero(gene > second, axis=1) for gene in first]) / len(values)
+def _share_higher(values: np.ndarray, first_genes: np.ndarray, second_genes: np.ndarray) -> np.ndarray:
+    """Return, as first x second genes, the share of the samples in which the first gene is the higher."""
+    first_values = np.ascontiguousarray(values[:, first_genes].T)
+    second_values = np.ascontiguousarray(values[:, second_genes].T)
+    counts = [np.count_nonzero(gene > second_values, axis=1) for gene in first_values]
+    return np.array(counts) / len(values)
+
+
+def _best_disjoint_pairs(
+    first_genes: np.ndarray, second_genes: np.ndarray, delta: np.ndarray, gamma: np.ndarray, k: int
+) -> list[tuple[int, int]]:
+    """Take up to k pairs by falling Delta, then Gamma (both first x second genes), using no gene twice."""
+    pairs: list[tuple[int, int]] = []
+    used_genes: set[int] = set()
+    for position in np.lexsort((-gamma.ravel(), -delta.ravel())):
+        # A pair that does not tell the classes apart is taken only if there is no other.
+        if len(pairs) == k or (pairs and delta.flat[position] <= 0):
+            break
+        row, column = divmod(position, len(second_genes))
+        first = first_genes[row]
+        second = second_genes[column]
+        if first != second and first not in used_genes and second not in used_genes:
+            pairs.append((first, second))
+            used_genes.update((first, second))
+    return pairs

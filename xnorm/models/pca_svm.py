@@ -1,36 +1,55 @@
-"""A tuned SVM on principal components, with every fold cut from one Gram matrix."""
+"""A tuned SVM on principal components."""
 
+import copy
+import itertools
 import warnings
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Literal, NamedTuple, Self
 
-import numba
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
-from scipy.linalg import eigh
-from scipy.sparse.linalg import eigsh
-from sklearn import config_context
+from joblib import delayed
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
+from xnorm._kernels.gram import fit_pca, gene_loadings, gram_matrix, project_rows
 from xnorm._kernels.threads import one_blas_thread
-from xnorm.matrix import Matrix, per_sample
+from xnorm.cohort import Cohort
+from xnorm.expression import Expression, ExpressionLike
+from xnorm.matrix import PerSample, per_sample
 from xnorm.metrics import confusion, summarize
+from xnorm.models._svm_search import fold_threads, predict_for_each_setting
 from xnorm.models.base import MarginClassifier, two_columns
-from xnorm.models.linear import held_back_by_cost
+from xnorm.models.shapley import shap_values
 from xnorm.splits import patient_folds
 
 MAX_ITER = 100_000  # unscaled components with a large C need not converge in any useful time
+F1_DIGITS = 12  # settings whose mean F1 agrees to this many decimals are tied
+COALITIONS_PER_COMPONENT = 8  # that SHAP tries for each sample
+N_TOP_GENES = 5  # that are named for each component
+
+
+class _TrainingData(NamedTuple):
+    """The labelled samples."""
+
+    values: np.ndarray
+    classes: np.ndarray
+    patients: np.ndarray
+    given_rows: np.ndarray  # each sample's row in the data as given, which may also hold unlabelled ones
 
 
 class PCASVM(MarginClassifier):
     """Exact PCA, then a class-weighted SVM whose kernel and C are tuned on weighted F1.
 
+    A sample x has the components z = V (x - m), where m is the mean training sample and the rows
+    of V are the principal axes. The SVM compares two samples by one of the kernels
+
+        linear:  z1 . z2
+        rbf:     exp(-|z1 - z2|^2 / T),  with T the total variance of the training components
+
     It predicts what ``GridSearchCV(Pipeline([PCA, SVC]))`` would, with the PCA refitted inside
-    every fold, but passes over the genes only once.
+    every fold, but takes every fold's PCA from one matrix of the samples' inner products.
 
     Parameters
     ----------
@@ -41,20 +60,39 @@ class PCASVM(MarginClassifier):
         The values of C. Ties go to the smaller C, then to the earlier kernel.
     folds : int
     random_state : int
-        Seeds the folds.
+        Seeds the folds, and the sampling in `component_importance`.
 
     Attributes
     ----------
     best_params_ : dict
     components_ : array, components x genes
+        The principal axes V.
     svm_ : SVC
         The final model, which takes the output of `project`.
+
+    References
+    ----------
+    Cortes and Vapnik (1995). Support-vector networks. Machine Learning 20, 273-297.
+
+    Examples
+    --------
+    The samples lie along one line, in the direction (0.6, 0.8).
+
+    >>> X = [[0, 0], [3, 4], [6, 8], [30, 40], [33, 44], [36, 48]]
+    >>> model = PCASVM(n_components=1, folds=3).fit(X, list("aaabbb"))
+    >>> abs(model.components_).round(2).tolist()
+    [[0.6, 0.8]]
+    >>> model.predict([[5, 5], [35, 35]]).tolist()
+    ['a', 'b']
     """
+
+    best_params_: dict[str, float | str]
+    held_out_: np.ndarray
 
     def __init__(
         self,
         n_components: int = 100,
-        kernels: Sequence[str] = ("linear", "rbf"),
+        kernels: Sequence[Literal["linear", "rbf"]] = ("linear", "rbf"),
         costs: Sequence[float] = (0.1, 1, 10, 100, 1000),
         folds: int = 5,
         random_state: int = 0,
@@ -65,137 +103,142 @@ class PCASVM(MarginClassifier):
         self.folds = folds
         self.random_state = random_state
 
-    def fit(self, X: Matrix, y: Any, patients: Any = None) -> Self:
-        """Tune and fit. Folds keep each of the ``patients`` whole."""
-        values, codes = self._start(X, y)
-        self._fit_rows([self], [np.arange(len(codes))], values, codes, _patients(patients, X))
+    def fit(self, X: ExpressionLike, y: PerSample | str, patients: PerSample | str | None = None) -> Self:
+        """Tune and fit.
+
+        Parameters
+        ----------
+        X : Cohort, DataFrame or array, samples x genes
+        y : one label per sample, or the name of a Cohort's label column
+            With a column's name, samples without a label are left out.
+        patients : one entry per sample, or the name of a Cohort's column, optional
+            Folds keep each patient whole. By default they are a Cohort's own patients, and in a
+            matrix each sample is a patient.
+        """
+        training = self._training_data(X, y, patients)
+        self._tune_and_fit([self], [np.arange(len(training.classes))], training)
         return self
 
-    def fit_nested(self, X: Matrix, y: Any, patients: Any = None, outer: int = 5) -> list["PCASVM"]:
-        """Return one tuned model for each outer fold, with the rows that it never saw in ``held_out_``."""
+    def fit_nested(
+        self, X: ExpressionLike, y: PerSample | str, patients: PerSample | str | None = None, outer: int = 5
+    ) -> list[Self]:
+        """Return one tuned model for each of ``outer`` folds. The other arguments are those of `fit`.
+
+        A model's ``held_out_`` holds the row numbers in ``X`` of the labelled samples that it never saw.
+        """
         template = clone(self)
-        values, codes = template._start(X, y)
-        patients = _patients(patients, X)
-        folds = patient_folds(codes, patients, outer, self.random_state)
-        models = [clone(self) for _ in folds]
-        for model, (_, held) in zip(models, folds):
-            vars(model).update(vars(template), held_out_=held)
-        self._fit_rows(models, [rows for rows, _ in folds], values, codes, patients)
+        training = template._training_data(X, y, patients)
+        models = []
+        training_rows = []
+        for train, held_out in patient_folds(training.classes, training.patients, outer, self.random_state):
+            model = copy.copy(template)
+            model.held_out_ = training.given_rows[held_out]
+            models.append(model)
+            training_rows.append(train)
+        self._tune_and_fit(models, training_rows, training)
         return models
 
-    def project(self, X: Matrix) -> np.ndarray:
+    def predict(self, X: ExpressionLike) -> np.ndarray:
+        """Return each sample's class, by the SVM's one-against-one vote."""
+        components = self.project(X)
+        return self.classes_[self.svm_.predict(components)]
+
+    def project(self, X: ExpressionLike) -> np.ndarray:
         """Return the samples' principal components."""
         return self._project(self._match(X))
 
-    def component_importance(self, X: Matrix) -> pd.DataFrame:
+    def component_importance(self, X: ExpressionLike) -> pd.DataFrame:
         """Rank the components by their mean absolute SHAP value over the samples in ``X`` and all classes.
+
+        The baseline is the mean training sample, whose components are all 0.
 
         Returns
         -------
         DataFrame
             By component: ``shap_importance``, and the five ``top_genes`` by absolute loading.
         """
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # shap warns about optional packages as it loads
-            import shap
+        components = self.project(X)
+        n_components = components.shape[1]
+        n_coalitions = COALITIONS_PER_COMPONENT * n_components
+        rng = np.random.RandomState(self.random_state)
+        contributions = [shap_values(self._svm_scores, sample, n_coalitions, rng) for sample in components]
 
-        points = self.project(X)
-        average = np.zeros((1, points.shape[1]))
-        explainer = shap.KernelExplainer(lambda z: two_columns(self.svm_.decision_function(z)), average)
-        state = np.random.get_state()  # noqa: NPY002 (shap draws from the global generator)
-        np.random.seed(self.random_state)  # noqa: NPY002
-        values = explainer.shap_values(points, nsamples=8 * points.shape[1], l1_reg=False, silent=True)
-        np.random.set_state(state)  # noqa: NPY002
-        genes = [", ".join(map(str, self.genes_[np.argsort(-abs(row))[:5]])) for row in self.components_]
-        names = pd.Index([f"PC{i + 1}" for i in range(len(genes))], name="component")
-        table = pd.DataFrame({"shap_importance": abs(values).mean(axis=(0, 2)), "top_genes": genes}, names)
+        table = pd.DataFrame(index=pd.Index([f"PC{i + 1}" for i in range(n_components)], name="component"))
+        table["shap_importance"] = np.abs(contributions).mean(axis=(0, 2))
+        table["top_genes"] = [self._top_genes(loadings) for loadings in self.components_]
         return table.sort_values("shap_importance", ascending=False)
+
+    def _top_genes(self, loadings: np.ndarray) -> str:
+        largest = np.argsort(-abs(loadings))[:N_TOP_GENES]
+        return ", ".join(str(gene) for gene in self.genes_[largest])
 
     def _project(self, values: np.ndarray) -> np.ndarray:
         return values @ self.components_.T - self.offset_
 
+    def _svm_scores(self, components: np.ndarray) -> np.ndarray:
+        return two_columns(self.svm_.decision_function(components))
+
     def _scores(self, values: np.ndarray) -> np.ndarray:
-        return two_columns(self.svm_.decision_function(self._project(values)))
+        return self._svm_scores(self._project(values))
 
-    def predict(self, X: Matrix) -> np.ndarray:
-        """Return each sample's class, by the SVM's one-against-one vote."""
-        components = self.project(X)
-        return self.classes_[self.svm_.predict(components)]
-
-    def _fit_rows(self, models: list, parts: list, values: np.ndarray, codes: np.ndarray, patients: np.ndarray) -> None:
+    def _training_data(self, X: ExpressionLike, y: PerSample | str, patients: PerSample | str | None) -> _TrainingData:
+        """Check the settings and the data, and note the genes and classes."""
         if not set(self.kernels) <= {"linear", "rbf"}:
             raise ValueError(f"kernels must be 'linear' or 'rbf', not {self.kernels}.")
-        centre, gram = values.mean(axis=0, dtype=float).astype(values.dtype), np.zeros((len(values),) * 2)
-        for start in range(0, values.shape[1], 4096):
-            block = values[:, start : start + 4096] - centre[start : start + 4096]
-            gram += block @ block.T
-        splits = [
-            (rows[known], rows[new])
-            for rows in parts
-            for known, new in patient_folds(codes[rows], patients[rows], self.folds, self.random_state)
-        ]
-        threads = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]  # in a worker, its share of the cores
-        workers = Parallel(threads if len(codes) > 400 else 1, prefer="threads")
+        # Patients who have one sample each say nothing, and are left out so that the folds are those of the matrix.
+        if patients is None and isinstance(X, Cohort) and not X.patients.is_unique:
+            patients = X.patients
+
+        expression = Expression(X)
+        values, classes = self._start(expression, y)
+        given_rows = np.arange(len(expression.values))
+        if isinstance(y, str):
+            given_rows = np.flatnonzero(expression.labels(y).notna())
+        if patients is None:
+            return _TrainingData(values, classes, given_rows, given_rows)
+        patient_ids = per_sample(expression.labels(patients), expression.matrix, "patients").to_numpy()[:, 0]
+        return _TrainingData(values, classes, patient_ids[given_rows], given_rows)
+
+    def _tune_and_fit(self, models: list[Self], training_rows: list[np.ndarray], training: _TrainingData) -> None:
+        """Tune each model by cross-validation within its own training rows, and then fit it to them all."""
+        gram = gram_matrix(training.values)
+        trials = []
+        for rows in training_rows:
+            folds = patient_folds(training.classes[rows], training.patients[rows], self.folds, self.random_state)
+            for train, test in folds:
+                trials.append(delayed(self._score_settings)(gram, training.classes, rows[train], rows[test]))
+
+        threads = fold_threads(len(training.classes))
         with one_blas_thread(), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            scores = np.array(workers(delayed(self._try_settings)(gram, codes, *split) for split in splits))
-            means = scores.reshape(len(parts), self.folds, -1).mean(axis=1).round(12)
-            workers(
-                delayed(m._refit)(values, gram, codes, rows, f1.argmax()) for m, rows, f1 in zip(models, parts, means)
-            )
+            f1 = np.reshape(threads(trials), (len(models), self.folds, -1))
+            best_settings = f1.mean(axis=1).round(F1_DIGITS).argmax(axis=1)
 
-    def _try_settings(self, gram: np.ndarray, codes: np.ndarray, known: np.ndarray, new: np.ndarray) -> np.ndarray:
-        """Return one fold's weighted F1 for each cost and kernel."""
-        axes, points = _principal_axes(gram, known, self.n_components)
-        others = (gram[np.ix_(new, known)] - gram[np.ix_(known, known)].mean(axis=0)) @ axes
-        both, y = np.vstack([points, others]), codes[known]
-        calls = np.empty((len(self.costs), len(self.kernels), len(new)), int)
-        for j, kernel in enumerate(self.kernels):
-            gamma = 1 / (points.shape[1] * (points.var() or 1))
-            table = both @ points.T if kernel == "linear" else rbf_kernel(both, points, gamma)
-            svm = None
-            for i, cost in enumerate(sorted(self.costs)):
-                if svm is None or held_back_by_cost(svm):
-                    with config_context(assume_finite=True):
-                        svm = _svm("precomputed", cost).fit(table[: len(known)], y)
-                        predicted = svm.predict(table[len(known) :])
-                calls[i, j] = predicted
-        return summarize(confusion(codes[new], calls, codes.max() + 1))["f1_weighted"]
+            settings = list(itertools.product(sorted(self.costs), self.kernels))
+            final_fits = []
+            for model, rows, best in zip(models, training_rows, best_settings):
+                cost, kernel = settings[best]
+                model.best_params_ = {"C": cost, "kernel": kernel}
+                final_fits.append(delayed(model._fit_best_setting)(training, gram, rows))
+            threads(final_fits)
 
-    def _refit(self, values: np.ndarray, gram: np.ndarray, codes: np.ndarray, rows: np.ndarray, best: int) -> None:
-        cost, kernel = divmod(best, len(self.kernels))
-        self.best_params_ = {"C": sorted(self.costs)[cost], "kernel": self.kernels[kernel]}
-        axes, points = _principal_axes(gram, rows, self.n_components)
-        weights = np.zeros((axes.shape[1] + 1, len(values)), values.dtype)  # zeros spare a copy of the rows
-        weights[:-1, rows], weights[-1, rows] = axes.T, 1 / len(rows)
-        found = weights @ values
-        self.components_, self.offset_ = found[:-1], found[:-1] @ found[-1]
-        present, y = np.unique(codes[rows], return_inverse=True)
-        self.classes_ = self.classes_[present]
-        self.svm_ = _svm(self.best_params_["kernel"], self.best_params_["C"]).fit(points, y)
+    def _score_settings(self, gram: np.ndarray, classes: np.ndarray, train: np.ndarray, test: np.ndarray) -> np.ndarray:
+        """Return one fold's weighted F1, as costs x kernels."""
+        pca = fit_pca(gram, train, self.n_components)
+        test_components = project_rows(pca, gram, test)
+        predictions = predict_for_each_setting(
+            _balanced_svm(), sorted(self.costs), self.kernels, pca.components, classes[train], test_components
+        )
+        return summarize(confusion(classes[test], predictions, classes.max() + 1))["f1_weighted"]
+
+    def _fit_best_setting(self, training: _TrainingData, gram: np.ndarray, rows: np.ndarray) -> None:
+        pca = fit_pca(gram, rows, self.n_components)
+        self.components_, self.offset_ = gene_loadings(pca, training.values)
+
+        # An outer fold may hold out every sample of a rare class.
+        present_classes, classes = np.unique(training.classes[rows], return_inverse=True)
+        self.classes_ = self.classes_[present_classes]
+        self.svm_ = _balanced_svm().set_params(**self.best_params_).fit(pca.components, classes)
 
 
-def _patients(patients: Any, X: Matrix) -> np.ndarray:
-    return np.arange(len(np.asarray(X))) if patients is None else per_sample(patients, X, "patients").to_numpy()[:, 0]
-
-
-def _svm(kernel: Any, cost: Any) -> SVC:
-    return SVC(kernel=kernel, C=cost, class_weight="balanced", max_iter=MAX_ITER)
-
-
-def _principal_axes(gram: np.ndarray, rows: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return the principal axes as weights on the ``rows``, and those samples' components."""
-    centred = gram[np.ix_(rows, rows)]
-    means = centred.mean(axis=0)
-    centred -= means
-    centred -= (means - means.mean())[:, None]
-    count = min(count, len(rows))
-    if len(rows) > 25 * count:  # Lanczos iteration is as exact, and far quicker for few components
-        variance, vectors = eigsh(centred, count, which="LA", v0=np.random.default_rng(0).normal(size=len(rows)))
-    else:
-        variance, vectors = eigh(centred, driver="evd", overwrite_a=True, check_finite=False)
-    if not variance[-1] > 0:
-        raise ValueError("The samples are all the same, so they have no principal components.")
-    order = np.flatnonzero(variance > 1e-6 * variance[-1])[::-1][:count]
-    vectors, size = vectors[:, order], np.sqrt(variance[order])
-    vectors *= np.sign(vectors[abs(vectors).argmax(axis=0), np.arange(len(order))])
-    return (vectors - vectors.mean(axis=0)) / size, vectors * size
+def _balanced_svm() -> SVC:
+    return SVC(class_weight="balanced", max_iter=MAX_ITER)

@@ -1,8 +1,10 @@
 """The usual classifiers, with settings that suit thousands of genes."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import GridSearchCV
 from sklearn.neural_network import MLPClassifier
@@ -12,6 +14,7 @@ from sklearn.svm import SVC
 from sklearn.utils.class_weight import compute_sample_weight
 from xgboost import XGBClassifier
 
+from xnorm.matrix import Matrix, PerSample
 from xnorm.models.lasso import LassoLogistic
 from xnorm.models.logistic import cost_grid, ridge_logistic
 
@@ -19,13 +22,16 @@ from xnorm.models.logistic import cost_grid, ridge_logistic
 class BalancedXGBClassifier(XGBClassifier):
     """XGBoost with every class given the same total weight."""
 
-    def fit(self, X: Any, y: Any, **options: Any) -> Self:  # type: ignore[override]
+    def fit(self, X: Matrix, y: PerSample, **options: Any) -> Self:  # type: ignore[override]
         """Fit with weights inverse to the class sizes."""
-        super().fit(X, y, sample_weight=compute_sample_weight("balanced", np.asarray(y)), **options)
+        sample_weights = compute_sample_weight("balanced", np.asarray(y))
+        super().fit(X, y, sample_weight=sample_weights, **options)
         return self
 
 
-def tuned_classifiers(folds: int = 10, balanced: bool = False, trees: int = 100, epochs: int = 50) -> dict[str, Any]:
+def tuned_classifiers(
+    folds: int = 10, balanced: bool = False, trees: int = 100, epochs: int = 50
+) -> dict[str, GridSearchCV]:
     """Return six classifiers, each in a grid search on balanced accuracy.
 
     Parameters
@@ -43,26 +49,46 @@ def tuned_classifiers(folds: int = 10, balanced: bool = False, trees: int = 100,
     -------
     dict of GridSearchCV
         ``SVM`` (linear), ``LASSO`` (L1 logistic, one class against the rest), ``LR`` (ridge
-        logistic), ``RF``, ``XGB`` and ``MLP``. XGBoost needs the labels 0, 1, 2...; `sweep` sees to that.
+        logistic), ``RF``, ``XGB`` and ``MLP``. They are scikit-learn's own searches: pass them to
+        `sweep`, or fit them on a matrix. XGBoost needs the labels 0, 1, 2...; `sweep` sees to that.
+
+    Examples
+    --------
+    >>> classifiers = tuned_classifiers(folds=3, trees=40)
+    >>> list(classifiers)
+    ['SVM', 'LASSO', 'LR', 'RF', 'XGB', 'MLP']
+    >>> classifiers["RF"].param_grid
+    {'n_estimators': [20, 40]}
     """
-    boosting = BalancedXGBClassifier if balanced else XGBClassifier
-    sizes = {"n_estimators": [trees // 2, trees]}
-    grids = {
-        "SVM": (
-            SVC(kernel="linear", class_weight="balanced" if balanced else None, max_iter=100_000),
-            {"C": [0.001, 0.01, 1.0]},
-        ),
-        "LASSO": (LassoLogistic(), {"C": [0.1, 1.0, 10.0]}),
+
+    def search(model: BaseEstimator, grid: Mapping[str, Sequence[float]]) -> GridSearchCV:
+        return GridSearchCV(model, grid, scoring="balanced_accuracy", cv=folds)
+
+    tree_counts = {"n_estimators": [trees // 2, trees]}
+    return {
+        "SVM": search(_linear_svm(balanced), {"C": [0.001, 0.01, 1.0]}),
+        "LASSO": search(LassoLogistic(), {"C": [0.1, 1.0, 10.0]}),
         # At the default tolerance, the result depends on where the solver happens to stop.
-        "LR": (ridge_logistic(max_iter=1000, tol=1e-6), cost_grid([0.001, 0.03, 1.0])),
-        "RF": (RandomForestClassifier(trees), sizes),
-        "XGB": (boosting(n_estimators=trees, max_bin=16, max_depth=3, colsample_bytree=0.1, learning_rate=0.2), sizes),
-        "MLP": (
-            # Uncentred inputs stall a network. The scaler learns from training data, so it hides no platform shift.
-            Pipeline(
-                [("scale", StandardScaler()), ("net", MLPClassifier((32,), alpha=1.0, max_iter=epochs, batch_size=32))]
-            ),
-            {"net__alpha": [0.01, 1.0]},
-        ),
+        "LR": search(ridge_logistic(max_iter=1000, tol=1e-6), cost_grid([0.001, 0.03, 1.0])),
+        "RF": search(RandomForestClassifier(n_estimators=trees), tree_counts),
+        "XGB": search(_boosted_trees(trees, balanced), tree_counts),
+        "MLP": search(_neural_network(epochs), {"net__alpha": [0.01, 1.0]}),
     }
-    return {name: GridSearchCV(*grid, scoring="balanced_accuracy", cv=folds) for name, grid in grids.items()}
+
+
+def _linear_svm(balanced: bool) -> SVC:
+    class_weight = "balanced" if balanced else None
+    # Unscaled data need not converge in any useful time, so the iterations are limited.
+    return SVC(kernel="linear", class_weight=class_weight, max_iter=100_000)
+
+
+def _boosted_trees(trees: int, balanced: bool) -> XGBClassifier:
+    """Return shallow trees on coarse bins, each on a tenth of the genes, which keeps thousands of genes quick."""
+    booster = BalancedXGBClassifier if balanced else XGBClassifier
+    return booster(n_estimators=trees, max_bin=16, max_depth=3, colsample_bytree=0.1, learning_rate=0.2)
+
+
+def _neural_network(epochs: int) -> Pipeline:
+    network = MLPClassifier(hidden_layer_sizes=(32,), alpha=1.0, max_iter=epochs, batch_size=32)
+    # Uncentred inputs stall a network. The scaler learns from training data, so it hides no platform shift.
+    return Pipeline([("scale", StandardScaler()), ("net", network)])
