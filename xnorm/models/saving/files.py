@@ -90,10 +90,14 @@ def load_model(path: str | Path) -> TransferClassifier | NormalizedLinear:
 
 
 def _open_document(saved: Document) -> TransferClassifier | NormalizedLinear:
-    document = saved
-    if saved.header["format"] == 1:
-        document = format1.migrate(saved)
-    model = _to_model(document)
+    try:
+        if saved.header["format"] == 1:
+            model = _to_model(format1.migrate(saved))
+        else:
+            model = _to_model(saved)
+    except UnknownNormalizerError:
+        archive.verify_checksum(saved)  # the name may be unknown because it is damaged
+        raise
     archive.verify_checksum(saved)  # last, since the other checks can name the part that is wrong
     return model
 
