@@ -91,10 +91,10 @@ def load_model(path: str | Path) -> TransferClassifier | NormalizedLinear:
 
 def _open_document(saved: Document) -> TransferClassifier | NormalizedLinear:
     try:
+        document = saved
         if saved.header["format"] == 1:
-            model = _to_model(format1.migrate(saved))
-        else:
-            model = _to_model(saved)
+            document = format1.migrate(saved)
+        model = _to_model(document)
     except UnknownNormalizerError:
         archive.verify_checksum(saved)  # the name may be unknown because it is damaged
         raise
