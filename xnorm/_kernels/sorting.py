@@ -94,27 +94,7 @@ def sort_line(
         order[high_counters[high_digit]] = np.uint32(item)  # drops the key and leaves the position
         high_counters[high_digit] += 1
 
-    # 3 and 4. Settle the values that share a key.
-    finished = _insertion_sort(line, n_observed, order, sorted_values)
-    if not finished:
-        _merge_sort(line, order[:n_observed], sorted_values)
-    return n_observed
-
-
-@inlined
-def _extremes(line: np.ndarray) -> tuple[float, float]:
-    """Return the minimum and maximum. A missing value fails both comparisons, and so is skipped."""
-    minimum = np.inf
-    maximum = -np.inf
-    for value in line:
-        minimum = value if value < minimum else minimum
-        maximum = value if value > maximum else maximum
-    return minimum, maximum
-
-
-@inlined
-def _insertion_sort(line: np.ndarray, n_observed: int, order: np.ndarray, sorted_values: np.ndarray) -> bool:
-    """Complete a nearly sorted ``order`` and fill ``sorted_values``. Return False on giving up."""
+    # 3. Settle the values that share a key, by moving each back past any larger ones.
     n_moves = 0
     largest_so_far = -np.inf
     for i in range(n_observed):
@@ -135,8 +115,21 @@ def _insertion_sort(line: np.ndarray, n_observed: int, order: np.ndarray, sorted
 
         n_moves += i - place
         if n_moves > MOST_MOVES_PER_VALUE * n_observed:
-            return False
-    return True
+            # 4. Too many values share a key.
+            _merge_sort(line, order[:n_observed], sorted_values)
+            break
+    return n_observed
+
+
+@inlined
+def _extremes(line: np.ndarray) -> tuple[float, float]:
+    """Return the minimum and maximum. A missing value fails both comparisons, and so is skipped."""
+    minimum = np.inf
+    maximum = -np.inf
+    for value in line:
+        minimum = value if value < minimum else minimum
+        maximum = value if value > maximum else maximum
+    return minimum, maximum
 
 
 @compiled
