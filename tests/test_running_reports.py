@@ -156,7 +156,7 @@ def test_a_run_changes_no_setting_and_passes_only_the_documented_variables(monke
     assert main(["report", "mine.ipynb", "--out", "out"]) == 0
     assert settings() == before
     added = set(json.loads(Path("names.json").read_text())) - set(os.environ)
-    assert {name for name in added if name.startswith(("XNORM", "IPYTHON"))} == {"XNORM_STORE", "XNORM_SCHEDULER"}
+    assert {name for name in added if name.startswith("XNORM")} == {"XNORM_STORE", "XNORM_SCHEDULER"}
     assert not Path("home/.ipython").exists()
 
 

@@ -27,15 +27,11 @@ def main(context_file: str, runner_pid: str, *options: str) -> None:
     os.environ["XNORM_STORE"] = run.store or ""
     os.environ["XNORM_SCHEDULER"] = run.scheduler or ""
 
+    # A report must not depend on the user's IPython profile, or on a home that can be written to.
+    # The option --ipython-dir is not enough: IPython would still make ~/.ipython.
+    os.environ["IPYTHONDIR"] = str(scratch)
     sys.path += [run.notebook_folder, os.getcwd()]
-    IPKernelApp.launch_instance(
-        [
-            *options,
-            # A report must not depend on the user's IPython profile, or on a home that can be written to.
-            f"--ipython-dir={scratch}",
-            "--IPKernelApp.parent_handle=0",  # `_exit_with` watches instead
-        ]
-    )
+    IPKernelApp.launch_instance([*options, "--IPKernelApp.parent_handle=0"])  # `_exit_with` watches instead
 
 
 def _exit_with(runner_pid: int, scratch: Path) -> None:
