@@ -16,8 +16,9 @@ from IPython.display import Image, display
 from matplotlib.figure import Figure
 
 from xnorm._engine.code_keys import fingerprint
+from xnorm._engine.jobs import Job
 from xnorm._engine.store import ObjectStore
-from xnorm._engine.workers import Job, run_jobs
+from xnorm._engine.workers import run_jobs
 from xnorm.cohort import Cohort
 from xnorm.evaluate.claims import RULE, Claims
 from xnorm.io.named import load
