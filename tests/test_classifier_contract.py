@@ -38,7 +38,6 @@ CLASSIFIERS = [
 SPARSE_SAMPLE = "the check blanks two of one sample's three genes, and a sample needs half its genes to get a call"
 EXCEPTIONS = {
     "TransferClassifier": {
-        "check_classifiers_train": "it reads ranks within a sample, and two genes have too few to reach 83% accuracy",
         "check_estimators_pickle": SPARSE_SAMPLE,
         "check_methods_subset_invariance": "it fits a cohort's offset and class mix, so calls depend on the cohort",
     },
@@ -49,6 +48,7 @@ EXCEPTIONS = {
 }
 # These pass every check, but their poor_score tag waives the accuracy of 83% on two genes and three classes.
 POOR_SCORES = {
+    "TransferClassifier": "it reads ranks within a sample, and two genes have too few",
     "OneR": "no single gene separates the three classes",
     "TopScoringPairs": "two genes make only one pair",
 }

@@ -11,9 +11,9 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import SVC
 
 import xnorm
-from xnorm._engine.preparation import gene_table
 from xnorm._engine.tuning import run_job
 from xnorm.metrics import score_all
+from xnorm.select.interface import gene_table
 from xnorm.splits import holdout, patient_folds
 
 TRAIN = cohort("a", classes=3)

@@ -43,9 +43,7 @@ def align(cohorts: Sequence[Cohort | pd.DataFrame], label: str | None = None) ->
     for cohort in labelled:
         incomplete |= cohort.expression.isna().any()[genes].to_numpy()
     if incomplete.all():
-        raise ValueError(
-            f"All {len(genes):,} shared genes have missing values. Drop the emptiest samples, or impute."
-        )
+        raise ValueError(f"All {len(genes):,} shared genes have missing values. Drop the emptiest samples, or impute.")
 
     rows = []
     for before, after in zip(given, labelled):

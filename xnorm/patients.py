@@ -30,6 +30,8 @@ ACCESSION = re.compile(
 # Ids that only count a study's samples. R writes X1 or V1 for a column that has a number or no name.
 SAMPLE_NUMBER = re.compile(r"(s|x|v|sample|samp|array|lib|library)?[-._ ]?\d{1,4}", re.IGNORECASE)
 
+BY_ACCESSION = "by their accessions"  # ends the note on a match that needed no judgement
+
 # This column of the sample table is equal in cohorts that were resolved together, whose ids need no second look.
 RESOLVED = "patients_resolved"
 
@@ -166,7 +168,7 @@ def _decide(
     same = [namesakes[registered]]
     notes = []
     if registered.any():
-        notes.append(f"{same[0].patient.nunique():,} patient(s) are also in {first.name}, by their accessions")
+        notes.append(f"{same[0].patient.nunique():,} patient(s) are also in {first.name}, {BY_ACCESSION}")
 
     local = namesakes[~namesakes.patient.isin(same[0].patient)]
     both_name_patients = first.has_column("patient_id") and second.has_column("patient_id")

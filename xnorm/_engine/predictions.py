@@ -38,11 +38,6 @@ class Predictions:
     class_sizes: np.ndarray | None = None
 
     @property
-    def cells(self) -> pd.DataFrame:
-        """The same as ``configurations``."""
-        return self.configurations
-
-    @property
     def labelled(self) -> np.ndarray:
         """Whether each sample has a true label."""
         return self.truth != NO_CLASS

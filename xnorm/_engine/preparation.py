@@ -20,6 +20,7 @@ from xnorm.labels import respell
 from xnorm.matrix import first_few
 from xnorm.normalize.base import expecting_constant_genes
 from xnorm.normalize.steps import apply_steps, fit_steps, output_of
+from xnorm.select.interface import gene_table
 from xnorm.select.significance import MIN_STABLE_GENES, gene_order, stable_genes
 from xnorm.splits import holdout
 
@@ -116,23 +117,6 @@ def rank_genes(training: SampleSet, grid: Grid) -> tuple[list[GeneRanking], dict
             too_few = (table.p_value > threshold).sum() < MIN_STABLE_GENES
             reference_genes[threshold] = ReferenceGenes(stable_genes(table, threshold).tolist(), bool(too_few))
     return rankings, reference_genes
-
-
-def gene_table(selector: Callable, X: pd.DataFrame, y: pd.Series) -> pd.DataFrame:
-    """Call a selector, and return its ``statistic`` and ``p_value`` for the genes of ``X``, in their order.
-
-    A DataFrame or Series is aligned by gene name, and a gene that it leaves out gets NaN. An array, or
-    scikit-learn's pair of arrays (statistic, p-value), is in the order of the columns.
-    """
-    answer = selector(X, y)
-    if isinstance(answer, pd.Series):
-        answer = pd.DataFrame({"statistic": answer, "p_value": np.nan})
-    if isinstance(answer, pd.DataFrame):
-        return answer.reindex(X.columns)
-    if isinstance(answer, tuple):
-        statistic, p_value = answer
-        return pd.DataFrame({"statistic": statistic, "p_value": p_value}, index=X.columns)
-    return pd.DataFrame({"statistic": answer, "p_value": np.nan}, index=X.columns)
 
 
 class Normalized(NamedTuple):

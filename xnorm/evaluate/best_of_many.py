@@ -205,7 +205,7 @@ def _pick_in_each_resample(scores: pd.DataFrame, prefer: str | None, margin: flo
 
 
 def _resampled_test_scores(result: SweepResult, metric: str, resamples: int) -> pd.DataFrame:
-    test_blocks = [block.keep(block.cells.test != "validation") for block in result.blocks]
+    test_blocks = [block.keep(block.configurations.test != "validation") for block in result.blocks]
     return SweepResult(test_blocks).resample(metric, resamples)
 
 

@@ -11,13 +11,22 @@ from xnorm._engine.predictions import UNSEEN_CLASS_SCORE, Predictions
 from xnorm.cohort import Cohort
 from xnorm.evaluate.resampling import draw_patients, draw_repeats, patient_classes, score_draws
 from xnorm.matrix import PerSample, first_few, one_per_sample, per_sample
-from xnorm.metrics import AUC_METRICS, as_calls, auc, by_class, confusion, score_all, spelled_like, summarize
+from xnorm.metrics import (
+    AUC_METRICS,
+    OVERALL_METRICS,
+    as_calls,
+    auc,
+    by_class,
+    confusion,
+    score_all,
+    spelled_like,
+)
 
 # Columns that describe a configuration without identifying it. Long tables leave them out.
 FIT_DETAILS = ["n_genes", "n_reference", "used_minimum", "params", "solver", "error"]
 DETAILS = ["needs", *FIT_DETAILS]
 
-METRICS = (*summarize(np.eye(2)), *AUC_METRICS)  # the names that `summarize` gives any confusion matrix, and the AUCs
+
 COLUMNS_LISTED = 40  # in a message
 
 
@@ -170,8 +179,9 @@ class SweepResult:
         DataFrame
             Indexed by configuration. Column 0 holds the observed score, and the others the resampled ones.
         """
-        if metric not in METRICS:
-            raise ValueError(f"There is no metric {metric!r}. Choose from: {', '.join(METRICS)}.")
+        metrics = [*OVERALL_METRICS, *AUC_METRICS]
+        if metric not in metrics:
+            raise ValueError(f"There is no metric {metric!r}. Choose from: {', '.join(metrics)}.")
         blocks = [block for block in self._without_failures() if block.labelled.any()]
         if not blocks:
             raise ValueError("No configuration has labelled predictions to resample.")

@@ -38,11 +38,10 @@ from xnorm._engine.tuning import run_job
 from xnorm._engine.workers import run_jobs
 from xnorm.cohort import Cohort, shared_genes
 from xnorm.evaluate.results import SweepResult
-from xnorm.patients import resolve_patients
+from xnorm.patients import BY_ACCESSION, resolve_patients
 from xnorm.select.significance import anova
 
 DEFAULT_TUNING_FOLDS = 5
-ROUTINE_NOTE = "by their accessions"  # how `resolve_patients` reports a match that needed no judgement
 
 
 def sweep(
@@ -229,7 +228,7 @@ def _comparable_cohorts(
     resolved = resolve_patients(cohorts, shared_ids)
     for before, after in zip(cohorts, resolved):
         for note in after.notes[len(before.notes) :]:
-            if ROUTINE_NOTE not in note:
+            if BY_ACCESSION not in note:
                 warnings.warn(f"{after.name}: {note}", stacklevel=3)
 
     train = resolved[0].subset(labels.notna(), genes)

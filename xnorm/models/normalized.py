@@ -60,10 +60,9 @@ class NormalizedLinear(CohortClassifier):
     ['Positive', 'Negative']
     """
 
-    # The first format of saved models does not record these.
-    library_size_: float | None = None
-    landmarks_: np.ndarray | None = None
-    apparent_scale_ = ""
+    # Both are None in a model that was saved in format 1.
+    library_size_: float | None
+    landmarks_: np.ndarray | None
 
     def __init__(self, normalizer: str | BaseEstimator | None = None, n_genes: int = 500, C: float = 0.03) -> None:
         self.normalizer = normalizer

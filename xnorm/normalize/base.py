@@ -106,10 +106,6 @@ class Normalizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     keeps_units = False  # whether the result still depends on the units that the data came in
     passes_training_through = False  # whether only new data are changed, to resemble the training data
 
-    # The first format of saved models does not record these.
-    scale_: Any = None
-    calibration_landmarks_: np.ndarray | None = None
-
     # The public interface
 
     @property
@@ -220,6 +216,8 @@ class Normalizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self.named_ = isinstance(training.matrix, pd.DataFrame)
         self.scale_ = training.scale
         self.frozen_ = None
+        self.calibration_scale_: str | None = None
+        self.calibration_landmarks_: np.ndarray | None = None
         return training
 
     def _accept_new(self, X: ExpressionLike) -> Expression:
@@ -250,7 +248,8 @@ class Normalizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             )
 
     def _require_calibration_units(self, new_data: Expression) -> None:
-        if self.calibration_landmarks_ is not None:
+        # Models that were saved in format 1 did not record the calibration samples' units.
+        if self.calibration_scale_ is not None and self.calibration_landmarks_ is not None:
             method = f"{type(self).__name__}, once frozen,"
             new_data.require_units(self.calibration_scale_, self.calibration_landmarks_, method, "calibration")
 

@@ -78,7 +78,7 @@ class MinMax(Normalizer):
     """
 
     keeps_units = True
-    landmarks_: np.ndarray | None = None  # not recorded in the first format of saved models
+    landmarks_: np.ndarray | None  # None in a model that was saved in format 1
 
     def __init__(self, scale: str | None = None) -> None:
         self.scale = scale

@@ -21,7 +21,7 @@ from xnorm._kernels.ranking import sort_lines
 from xnorm.expression import Expression, ExpressionLike
 from xnorm.genes import match_features
 from xnorm.matrix import PerSample, refuse_missing_values
-from xnorm.select.inputs import complete_labelled
+from xnorm.select.interface import complete_labelled
 
 
 def info_gain(X: ExpressionLike, y: PerSample | str) -> pd.Series:

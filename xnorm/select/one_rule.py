@@ -6,7 +6,7 @@ import pandas as pd
 from xnorm._kernels.one_rule import count_correct
 from xnorm.expression import ExpressionLike
 from xnorm.matrix import PerSample
-from xnorm.select.inputs import complete_labelled
+from xnorm.select.interface import complete_labelled
 from xnorm.splits import patient_folds
 
 

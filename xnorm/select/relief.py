@@ -6,7 +6,7 @@ import pandas as pd
 from xnorm._kernels.relief import manhattan_distances, weighted_differences
 from xnorm.expression import ExpressionLike
 from xnorm.matrix import PerSample
-from xnorm.select.inputs import complete_labelled
+from xnorm.select.interface import complete_labelled
 
 EPSILON = 1e-12  # keeps a denominator from being zero when there is only one class
 

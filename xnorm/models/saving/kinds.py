@@ -91,24 +91,20 @@ class Field(NamedTuple):
     name: str
     attribute: str
     kind: Kind
-    set_on_demand: bool = False  # an object may lack the attribute, which is then saved as None
 
 
 def write_fields(fields: Sequence[Field], owner: object, location: Location) -> dict[str, Any]:
     """Return the JSON form of an object's attributes, by field name."""
     stored: dict[str, Any] = {}
-    for name, attribute, kind, set_on_demand in fields:
-        if set_on_demand and not hasattr(owner, attribute):
-            stored[name] = None
-        else:
-            stored[name] = kind.write(getattr(owner, attribute), location.inside(name))
+    for name, attribute, kind in fields:
+        stored[name] = kind.write(getattr(owner, attribute), location.inside(name))
     return stored
 
 
 def read_fields(fields: Sequence[Field], stored: Any, location: Location) -> dict[str, Any]:
     """Return the checked values of some fields, by field name."""
     location.require(isinstance(stored, dict))
-    return {name: kind.read(stored[name], location.inside(name)) for name, _, kind, _ in fields}
+    return {name: kind.read(stored[name], location.inside(name)) for name, _, kind in fields}
 
 
 class Choice(Kind):
@@ -253,6 +249,8 @@ class PlainData(Kind):
             return location.store_array(value)
         if isinstance(value, tuple):
             return {"tuple": self.write(list(value), location)}
+        if isinstance(value, set | frozenset):  # in the order that the normalizers give reference genes
+            value = sorted(value, key=str)
         if isinstance(value, list | pd.Index | pd.Series):
             return [self.write(item, location.inside(position)) for position, item in enumerate(value)]
         return super().write(value, location)

@@ -94,8 +94,8 @@ def _base_fields(frozen: Kind | None = None, training_scale: Kind = SCALE) -> li
         NAMED,
         Field("training_scale", "scale_", OrNone(training_scale)),
         Field("frozen", "frozen_", Choice(None) if frozen is None else OrNone(frozen)),
-        Field("calibration_scale", "calibration_scale_", OrNone(SCALE), set_on_demand=True),
-        Field("calibration_landmarks", "calibration_landmarks_", OrNone(LANDMARKS), set_on_demand=True),
+        Field("calibration_scale", "calibration_scale_", OrNone(SCALE)),
+        Field("calibration_landmarks", "calibration_landmarks_", OrNone(LANDMARKS)),
     ]
 
 

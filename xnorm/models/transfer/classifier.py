@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.utils import Tags
 
 from xnorm._kernels.moments import moments
 from xnorm.expression import ExpressionLike
@@ -128,6 +129,11 @@ class TransferClassifier(CohortClassifier):
         strongest_first = np.argsort(-np.ptp(effects, axis=0), kind="stable")
         is_marker = discriminant.marker_importance(self.summary_) > 0
         return table.iloc[strongest_first[is_marker[strongest_first]]]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.poor_score = True  # scikit-learn's checks have two genes, whose ranks say little
+        return tags
 
     def _normal_scores(self, training: TrainingData) -> np.ndarray:
         """Replace each sample by the normal scores of its ranks, and line up the studies without losing the classes."""

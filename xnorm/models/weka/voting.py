@@ -13,6 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 from xnorm._kernels.processes import in_workers
 from xnorm.models.base import ShareClassifier, seeded
 from xnorm.select.information import gain_ratio, info_gain, symmetrical_uncertainty
+from xnorm.select.interface import gene_table
 from xnorm.select.one_rule import one_r
 from xnorm.select.relief import relief_f
 
@@ -109,7 +110,8 @@ class VotingEnsemble(ShareClassifier):
         selectors = self.selectors or SELECTORS
         gene_sets = []
         for selector in selectors.values():
-            ranking = _best_genes_first(selector(values, classes), values.shape[1])
+            scores = gene_table(selector, values, classes).statistic.to_numpy(float)
+            ranking = np.argsort(-scores, kind="stable")  # genes without a score come last
             for size in self.sizes:
                 gene_sets.append(ranking[:size])
 
@@ -137,17 +139,6 @@ class VotingEnsemble(ShareClassifier):
             for classifier in classifiers:
                 calls.append(classifier.predict(values[:, genes]))
         return tally(np.array(calls), self.class_sizes_)
-
-
-def _best_genes_first(scores: GeneScores, n_genes: int) -> np.ndarray:
-    """Return the genes' positions by falling score. Ties keep their order, and genes without a score come last."""
-    if isinstance(scores, tuple):
-        scores = scores[0]
-    elif isinstance(scores, pd.DataFrame):
-        scores = scores["statistic"]
-    # The selector saw an array, so its genes are named by position. It may have sorted them, or left some out.
-    by_position = pd.Series(scores, index=range(n_genes), dtype=float)
-    return np.argsort(-by_position.to_numpy(), kind="stable")
 
 
 def _fit_all(
