@@ -13,7 +13,7 @@ import pytest
 from helpers import cohort
 
 import xnorm
-from xnorm._engine.code_keys import code_key
+from xnorm._engine.code_keys import ImportedCode, code_key
 
 SETTINGS = "OFFSET = 0\n\ndef late():\n    return 0\n"
 MODEL = """
@@ -114,7 +114,7 @@ STATEMENT = "unused = 1"
 KEYS_SCRIPT = """
 import my_model, xnorm
 from xnorm._engine import shortcuts, tuning
-from xnorm._engine.code_keys import code_key, fingerprint
+from xnorm._engine.code_keys import ImportedCode, code_key, fingerprint
 
 models = [my_model.Model(), xnorm.SubspaceFLD(), xnorm.TransferClassifier(), xnorm.tuned_classifiers()]
 print(code_key(tuning.run_job, shortcuts.SHORTCUTS, models), fingerprint("a loop"))
@@ -180,3 +180,12 @@ def test_objects_that_cannot_be_pickled_still_count_by_their_settings():
         return values
 
     assert code_key(settings(1)) == code_key(settings(1)) != code_key(settings(2))
+
+
+def test_a_library_outside_site_packages_counts_by_its_version(tmp_path, monkeypatch):
+    (tmp_path / "targeted-1.0.dist-info").mkdir()
+    (tmp_path / "targeted").mkdir()
+    (tmp_path / "targeted" / "__init__.py").write_text('__version__ = "1.0"\ndef step(X):\n    return X\n')
+    monkeypatch.syspath_prepend(tmp_path)
+    step = importlib.import_module("targeted").step
+    assert ImportedCode.of([step], same_machine=True).names == ()

@@ -224,8 +224,15 @@ def _package_of(module: str) -> str:
     return module.partition(".")[0]
 
 
+@cache
 def _is_installed(file: str | None) -> bool:
-    return file is not None and ("site-packages" in file or "dist-packages" in file)
+    """Tell whether a top-level module was put in place by an installer, as with ``pip install --target`` too."""
+    if file is None:
+        return False
+    if "site-packages" in file or "dist-packages" in file:
+        return True
+    path = Path(file)
+    return path.name == "__init__.py" and any(path.parents[1].glob("*.dist-info"))
 
 
 def _parts_of(thing: Any) -> list[Any]:

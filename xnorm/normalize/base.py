@@ -106,6 +106,9 @@ class Normalizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     keeps_units = False  # whether the result still depends on the units that the data came in
     passes_training_through = False  # whether only new data are changed, to resemble the training data
 
+    calibration_scale_: str | None
+    calibration_landmarks_: np.ndarray | None
+
     # The public interface
 
     @property
@@ -216,8 +219,8 @@ class Normalizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self.named_ = isinstance(training.matrix, pd.DataFrame)
         self.scale_ = training.scale
         self.frozen_ = None
-        self.calibration_scale_: str | None = None
-        self.calibration_landmarks_: np.ndarray | None = None
+        self.calibration_scale_ = None
+        self.calibration_landmarks_ = None
         return training
 
     def _accept_new(self, X: ExpressionLike) -> Expression:
