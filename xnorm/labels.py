@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Hashable, Iterable
 
 import numpy as np
@@ -61,18 +62,33 @@ def as_labels(column: pd.Series) -> pd.Series:
     >>> as_labels(pd.Series([0.0, "0", " Pos", "pos", "pos", "not reported"])).tolist()
     ['0', '0', 'pos', 'pos', 'pos', nan]
     """
-    column = without_placeholders(column.astype(object))
-    text = as_text(column.map(_label_text, na_action="ignore"))
-    return respell(text, text.value_counts().index)
+    # Each distinct value is cleaned once, however many samples have it. A missing value gets the code -1.
+    codes, values = pd.factorize(column.astype(object))
+    texts = [None if is_placeholder(value) else _label_text(value) for value in values]
+    counts: Counter[str] = Counter()
+    for text, count in zip(texts, np.bincount(codes[codes >= 0])):
+        if text is not None:
+            counts[text] += count
+
+    preferred = _first_spellings(text for text, _ in counts.most_common())
+    labels = [np.nan if text is None else preferred[canonical_name(text)] for text in texts]
+    by_sample = np.array([*labels, np.nan], dtype=object)[codes]
+    return as_text(pd.Series(by_sample, index=column.index, name=column.name))
 
 
 def respell(labels: pd.Series, spellings: Iterable[Hashable]) -> pd.Series:
     """Write each label as the first of ``spellings`` that differs from it only in case or spaces."""
-    preferred: dict[str, Hashable] = {}
-    for spelling in spellings:
-        preferred.setdefault(canonical_name(spelling), spelling)
+    preferred = _first_spellings(spellings)
     replacements = {label: preferred.get(canonical_name(label), label) for label in labels.dropna().unique()}
     return as_text(labels.map(replacements))
+
+
+def _first_spellings(spellings: Iterable[Hashable]) -> dict[str, Hashable]:
+    """Return the first spelling of each label, by its canonical name."""
+    first: dict[str, Hashable] = {}
+    for spelling in spellings:
+        first.setdefault(canonical_name(spelling), spelling)
+    return first
 
 
 def _label_text(value: object) -> str:

@@ -19,12 +19,15 @@ LARGEST_USUAL_LOG = 25  # logs of counts and intensities end below this, whereas
 PROBED_SAMPLES = 24
 PROBED_GENES = 1000
 FEWEST_TELLING_VALUES = 50  # a handful of small numbers, as in a worked example, could be on any scale
+FEWEST_TELLING_SAMPLES = 8  # for comparing a gene's SD with its mean
 
 WHOLE_SHARE = 0.99  # of the non-zero values of counts; the rest may be imputed or mistyped
 LARGE_SHARE = 0.05  # of a linear sample's non-zero values exceed LARGEST_LOG
 CENTRED_NEGATIVE_SHARE = 0.25  # at least this share of centred values is negative
 CENTRED_MEDIAN = 0.5  # their median is nearer than this to zero
 CENTRED_IQR = 2.5  # and their IQR is below this, unlike that of log FPKM, whose median can be zero too
+PROPORTIONAL = 0.7  # the least slope and correlation of log SD on log mean in linear data
+SKEWED_TAIL_RATIO = 3  # how many times longer their upper tail is than their lower one
 
 # How near two sets of values must be to count as being in the same units.
 LANDMARK_QUANTILES = (0.1, 0.5, 0.9, 0.99)
@@ -124,7 +127,8 @@ def _scale_by_distribution(probe: np.ndarray) -> str:
     linear = _linear_samples(probe)
     if linear[measured].mean() > 0.5:
         return "linear"
-    observed = probe[~linear][~np.isnan(probe[~linear])]  # a few unlogged samples do not speak for the rest
+    if linear.any():  # a few unlogged samples do not speak for the rest
+        observed = probe[~linear][~np.isnan(probe[~linear])]
 
     if np.mean(observed < 0) < CENTRED_NEGATIVE_SHARE:
         return "linear" if _has_linear_tail(observed) else "log"
@@ -150,12 +154,13 @@ def _has_linear_tail(observed: np.ndarray) -> bool:
 
 def _sd_grows_with_mean(probe: np.ndarray) -> bool:
     """Tell whether the SD of the more expressed genes is in proportion to their mean, as it is before logging."""
-    complete = probe[:, ~np.isnan(probe).any(axis=0)]
-    n_samples, n_genes = complete.shape
-    if n_samples < 8 or n_genes < FEWEST_TELLING_VALUES or complete.min() < 0:
+    n_samples, n_genes = probe.shape
+    if n_samples < FEWEST_TELLING_SAMPLES or n_genes < FEWEST_TELLING_VALUES or (probe < 0).any():
         return False
     # Genes near the floor are left out, since their SD grows with their mean on any scale.
-    expressed = complete[:, (complete > 0).all(axis=0)]
+    expressed = probe[:, (probe > 0).all(axis=0)]
+    if expressed.shape[1] < n_genes / 4 or not _is_skewed_to_the_right(expressed[:4]):
+        return False
     mean = expressed.mean(axis=0)
     sd = expressed.std(axis=0)
     used = (sd > 0) & (mean > 1)
@@ -164,9 +169,14 @@ def _sd_grows_with_mean(probe: np.ndarray) -> bool:
     covariance = np.cov(np.log(mean[used]), np.log(sd[used]))
     slope = covariance[0, 1] / covariance[0, 0]
     correlation = covariance[0, 1] / np.sqrt(covariance[0, 0] * covariance[1, 1])
-    # Logs in which a few genes differ between classes have such a slope too, but they are not skewed to the right.
-    low, median, high = np.quantile(expressed, [0.05, 0.5, 0.95])
-    return bool(slope > 0.7 and correlation > 0.7 and high - median > 3 * (median - low))
+    return bool(slope > PROPORTIONAL and correlation > PROPORTIONAL)
+
+
+def _is_skewed_to_the_right(values: np.ndarray) -> bool:
+    """Tell linear values from logs in which a few genes differ between classes, whose SD also grows with the mean."""
+    ordered = np.sort(values, axis=None)
+    low, median, high = (ordered[int(share * len(ordered))] for share in (0.05, 0.5, 0.95))
+    return bool(high - median > SKEWED_TAIL_RATIO * (median - low))
 
 
 def _genes_are_standardized(probe: np.ndarray) -> bool:

@@ -57,6 +57,13 @@ def read_cohort(
     -------
     Cohort
         Its ``notes`` say what was dropped or collapsed, and its ``files`` are those that were opened.
+
+    Examples
+    --------
+    >>> from xnorm.paths import DATA
+    >>> folder = DATA / "cohorts" / "brca_gse1992"
+    >>> read_cohort(folder / "expression.tsv.gz", samples=folder / "samples.tsv")
+    <Cohort brca_gse1992: 124 samples x 7,106 genes, log-ratio>
     """
     path = Path(path).expanduser()
     given_table = _sample_table(samples)

@@ -30,6 +30,12 @@ def read_table(path: str | Path, columns: Sequence[str] | None = None) -> pd.Dat
     Returns
     -------
     DataFrame
+
+    Examples
+    --------
+    >>> from xnorm.paths import DATA
+    >>> read_table(DATA / "cohorts" / "brca_gse1992" / "samples.tsv", ["ER"]).ER.tolist()[:2]
+    ['Positive', 'Negative']
     """
     with naming(Path(path)):
         sheet = without_empty(open_sheet(Path(path)))
