@@ -1,30 +1,36 @@
 """Match genes between datasets. Every model, normalizer and command does so through `match_genes`."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from xnorm.gene_ids import GeneId, Route, are_mouse_case, are_probes, identify
 from xnorm.matrix import first_few
 
 MIN_COVERAGE = 0.5  # of the training genes, for a method that can do without the rest
+EXAMINED_IDS = 1000  # are enough to tell what kind a dataset's ids are
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class GeneMatch:
-    """Where some wanted genes are among a dataset's own.
+    """Where some wanted genes are among a dataset's own. It prints as a summary.
 
     Attributes
     ----------
     wanted, available : Index
     columns : array of int
         Each wanted gene's position in ``available``, or -1 if it is absent.
+    routes : array of int
+        The `Route` by which each was found.
     """
 
     wanted: pd.Index
     available: pd.Index
     columns: np.ndarray
+    routes: np.ndarray
 
     @property
     def found(self) -> np.ndarray:
@@ -37,14 +43,25 @@ class GeneMatch:
         return self.wanted[~self.found]
 
     @property
+    def renamed(self) -> pd.Series:
+        """The dataset's own id for each wanted gene that it has under another."""
+        differs = self.found & (self.routes != Route.EXACT)
+        return pd.Series(self.available[self.columns[differs]], index=self.wanted[differs], dtype=object)
+
+    @property
     def coverage(self) -> float:
         """The share of the wanted genes that are present."""
         return float(self.found.mean())
 
     @property
+    def is_exact(self) -> bool:
+        """Whether every wanted gene is present under the same id."""
+        return bool(self.found.all() and not self.routes.any())
+
+    @property
     def in_same_order(self) -> bool:
-        """Whether the dataset has exactly the wanted genes, in their order."""
-        return np.array_equal(self.columns, np.arange(len(self.available)))
+        """Whether the dataset has exactly the wanted ids, in their order."""
+        return not self.routes.any() and np.array_equal(self.columns, np.arange(len(self.available)))
 
     def take(self, values: np.ndarray) -> np.ndarray:
         """Return the dataset's samples x genes values for the wanted genes, with NaN for absent ones."""
@@ -54,8 +71,30 @@ class GeneMatch:
         taken[:, ~self.found] = np.nan
         return taken
 
+    def describe(self, by_importance: pd.Index | None = None) -> str:
+        """Count the genes that matched by each route, and name absent ones: of ``by_importance``, the first few."""
+        counts = np.bincount(self.routes[self.found], minlength=len(Route))
+        by_route = ", ".join(f"{counts[route]:,} by {route.words}" for route in Route if counts[route])
+        text = f"{self.found.sum():,} of {len(self.wanted):,} genes matched"
+        if by_route:
+            text += f": {by_route}"
+        if by_importance is None:
+            absent = self.absent
+            heading = "Absent"
+        else:
+            absent = by_importance[by_importance.isin(self.absent)]
+            heading = "Important genes that are absent"
+        if len(absent):
+            text += f". {heading}: {first_few(absent, 10)}"
+        return text
+
+    def __repr__(self) -> str:
+        return self.describe() + "."
+
     def require_all(self) -> None:
         """Refuse a dataset that lacks any training gene."""
+        if not self.found.any():
+            self.require_most()
         if not self.found.all():
             raise ValueError(f"The new data lack {len(self.absent):,} training gene(s): {first_few(self.absent)}.")
 
@@ -65,23 +104,72 @@ class GeneMatch:
             raise ValueError(
                 f"The new data hold {self.found.sum():,} of the {len(self.wanted):,} training genes "
                 f"({self.coverage:.0%}); at least {MIN_COVERAGE:.0%} are needed. Training genes read "
-                f"{first_few(self.absent, 3)}; new ones read {first_few(self.available, 3)}. Use the same kind of "
-                "id with genes in columns, or fit on the shared genes."
+                f"{first_few(self.absent, 3)}; new ones read {first_few(self.available, 3)}. "
+                f"{why_unmatched([self.wanted, self.available])}"
             )
 
 
 def match_genes(wanted: pd.Index, available: pd.Index) -> GeneMatch:
-    """Find genes, by name, among those of a dataset.
+    """Find genes among those of a dataset, whatever kind of id either side uses.
+
+    Equal ids match first. The rest match if HGNC says that they name the same gene, or if they
+    hold the same Ensembl id or name. No column serves two genes, and a gene that two ids of one
+    side name equally well stays unmatched.
 
     Examples
     --------
-    >>> match = match_genes(pd.Index(["ESR1", "PGR", "AR"]), pd.Index(["AR", "ESR1"]))
-    >>> match.columns.tolist(), match.absent.tolist()
-    ([1, -1, 0], ['PGR'])
+    >>> match = match_genes(pd.Index(["ESR1", "KNTC2", "AR"]), pd.Index(["NDC80", "ESR1"]))
+    >>> match.columns.tolist()
+    [1, 0, -1]
+    >>> match
+    2 of 3 genes matched: 1 by the same id, 1 by previous symbol. Absent: 'AR'.
     """
+    routes = np.full(len(wanted), Route.EXACT)
     if available.equals(wanted):
-        return GeneMatch(wanted, available, np.arange(len(wanted)))
-    return GeneMatch(wanted, available, available.get_indexer(wanted))
+        return GeneMatch(wanted, available, np.arange(len(wanted)), routes)
+
+    columns = available.get_indexer(wanted)
+    unmatched = np.flatnonzero(columns < 0)
+    spare = np.setdiff1d(np.arange(len(available)), columns)
+    if len(unmatched) and len(spare):
+        wanted_genes = dict(zip(unmatched.tolist(), identify(wanted[unmatched])))
+        spare_genes = dict(zip(spare.tolist(), identify(available[spare])))
+        for position, column, route in _pair_up(wanted_genes, spare_genes):
+            columns[position] = column
+            routes[position] = route
+    return GeneMatch(wanted, available, columns, routes)
+
+
+def _pair_up(wanted: dict[int, GeneId], spare: dict[int, GeneId]) -> list[tuple[int, int, int]]:
+    """Return (wanted position, spare position, route) for the ids that name the same gene."""
+    pairs = []
+    for key in ("symbol", "ensembl", "name"):
+        spare_by_key = _best_for_each(key, spare)
+        for value, position in _best_for_each(key, wanted).items():
+            if value in spare_by_key:
+                column = spare_by_key[value]
+                least_sure_route = max(wanted[position].route, spare[column].route)
+                pairs.append((position, column, least_sure_route))
+                del wanted[position], spare[column]
+        # Only genes that HGNC does not list go on to the weaker keys.
+        wanted = {position: gene for position, gene in wanted.items() if gene.symbol is None}
+        spare = {position: gene for position, gene in spare.items() if gene.symbol is None}
+    return pairs
+
+
+def _best_for_each(key: str, genes: dict[int, GeneId]) -> dict[Hashable, int]:
+    """For each value of a `GeneId` field, return the position of the one id that has it by the surest route."""
+    candidates = defaultdict(list)
+    for position, gene in genes.items():
+        candidates[getattr(gene, key)].append((gene.route, position))
+    candidates.pop(None, None)
+
+    best = {}
+    for value, ids in candidates.items():
+        (route, position), *others = sorted(ids)
+        if not others or others[0][0] > route:
+            best[value] = position
+    return best
 
 
 def match_features(estimator: object, genes: pd.Index, named: bool, X: pd.DataFrame | np.ndarray) -> GeneMatch:
@@ -98,8 +186,37 @@ def match_features(estimator: object, genes: pd.Index, named: bool, X: pd.DataFr
 
 
 def common_genes(gene_lists: Sequence[pd.Index]) -> pd.Index:
-    """Return the genes of the first list that all the others have, in its order."""
-    genes = gene_lists[0]
+    """Return the genes of the first list that all the others have, under its ids and in its order."""
+    shared = np.ones(len(gene_lists[0]), bool)
     for other in gene_lists[1:]:
-        genes = genes[match_genes(genes, other).found]
-    return genes
+        shared &= match_genes(gene_lists[0], other).found
+    return gene_lists[0][shared]
+
+
+def why_unmatched(gene_lists: Sequence[pd.Index]) -> str:
+    """Name the likely reason why datasets share few genes or none, and the remedy."""
+    examples = [genes[:: len(genes) // EXAMINED_IDS + 1] for genes in gene_lists]
+    if len({are_probes(genes) for genes in examples}) > 1:
+        return "One side has array probes, which need their platform's annotation: pass it as gene_map (--gene-map)."
+    if len({are_mouse_case(genes) for genes in examples}) > 1:
+        return (
+            "One side has symbols in mouse case, as of another species. To take them for the human genes of "
+            "that spelling, read it with human_symbols=True (--human-symbols)."
+        )
+    if len({_are_other_species(genes) for genes in examples}) > 1:
+        return "One side has Ensembl ids of another species. Map them to orthologues with gene_map (--gene-map)."
+    if all(_are_human_genes(genes) for genes in examples):
+        return "Both sides name human genes, but other ones. Fit on the genes that they share."
+    return (
+        "Check that genes are in columns, and map probe numbers, transcripts or other ids to genes with gene_map "
+        "(--gene-map), or fit on the shared genes."
+    )
+
+
+def _are_other_species(genes: pd.Index) -> bool:
+    foreign = [gene.ensembl is not None and not gene.ensembl.startswith("ENSG0") for gene in identify(genes)]
+    return sum(foreign) > len(genes) / 2
+
+
+def _are_human_genes(genes: pd.Index) -> bool:
+    return sum(gene.symbol is not None for gene in identify(genes)) > len(genes) / 2
