@@ -140,7 +140,9 @@ def without_version(ids: pd.Series) -> pd.Series:
     return ids.str.replace(r"^(ENS[A-Z]*\d+)\.\d+(_\d+)?(_PAR_Y)?$", r"\1", regex=True)
 
 
-def tidy_genes(X: pd.DataFrame, mapping: pd.Series | None, notes: list[str]) -> pd.DataFrame:
+def tidy_genes(
+    X: pd.DataFrame, mapping: pd.Series | None, notes: list[str], *, scale: str = "", human_symbols: bool = False
+) -> pd.DataFrame:
     """Leave one column for each usable gene id, and add to ``notes`` what was dropped.
 
     Of a gene's repeated rows, the one with the highest mean is kept.
