@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from xnorm.io import cbioportal
+from xnorm.io.layouts import cbioportal
 from xnorm.io.write import table_format
 from xnorm.models.saving import is_model_file
 

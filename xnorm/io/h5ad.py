@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 from scipy import sparse
 
-from xnorm.io.find_matrix import Reading
+from xnorm.io.layouts.base import Reading
 from xnorm.io.size import check_size
 from xnorm.io.tables import with_missing_values
 from xnorm.labels import as_text

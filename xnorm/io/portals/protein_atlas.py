@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from xnorm.io.archives import unpack
+from xnorm.io.layouts.archives import unpack
 from xnorm.io.portals.download import cache_folder, fetch_file
 
 

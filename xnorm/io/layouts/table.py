@@ -2,8 +2,6 @@
 
 import re
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -18,10 +16,13 @@ from xnorm.io.identifiers import (
     is_id_header,
 )
 from xnorm.io.joining import share_named
+from xnorm.io.layouts.base import Layout, Reading
+from xnorm.io.layouts.samples import with_sample_table
 from xnorm.io.numbers import GAPS, decimal_mark, parse_numbers
-from xnorm.io.sheet import Sheet, without_empty
+from xnorm.io.sheet import EXCEL, SAMPLE_SHEETS, Sheet, sheet_names, without_empty
 from xnorm.io.size import check_size
-from xnorm.io.tables import typed
+from xnorm.io.source import ReadOptions, Source
+from xnorm.io.tables import read_table, typed
 from xnorm.labels import canonical_name
 from xnorm.matrix import first_few
 
@@ -53,18 +54,6 @@ LONG_VALUES = (
 )
 # One sample's file from the GDC: its first column, and the column of values taken by default.
 SINGLE_SAMPLE = {("geneid", "unstranded"), ("mirnaid", "readcount")}
-
-
-@dataclass
-class Reading:
-    """A matrix as found in a file, with samples in rows and ids not yet cleaned."""
-
-    expression: pd.DataFrame
-    samples: pd.DataFrame | None = None
-    annotation: dict[str, list[str]] = field(default_factory=dict)  # other columns beside the genes
-    notes: list[str] = field(default_factory=list)
-    scale: str = ""
-    files: list[Path] = field(default_factory=list)  # those opened inside a folder
 
 
 def find_matrix(
@@ -299,3 +288,34 @@ def _codes(sheet: Sheet, column: int) -> tuple[np.ndarray, pd.Index]:
     encoded = sheet.table.column(column).cast(pa.string()).fill_null("").combine_chunks().dictionary_encode()
     codes, names = pd.factorize(pd.Index(Sheet([""], pa.table([encoded.dictionary], ["0"])).text(0), dtype=str))
     return codes[encoded.indices.to_numpy()], names
+
+
+def read_sheet(sheet: Sheet, options: ReadOptions, columns: list[int] | None = None) -> Reading:
+    """Read a table as a matrix either way round, deciding each column's role unless ``columns`` lists the values."""
+    return wide_matrix(sheet, options.genes_in, options.samples, options.decimal, columns)
+
+
+def read_frame(frame: pd.DataFrame, options: ReadOptions) -> Reading:
+    """Read a table that is in memory as if it had been saved, with its index as the first column."""
+    header = [str(frame.index.name or ""), *map(str, frame.columns)]
+    columns = [pa.array(frame.index.astype(str)), *(pa.array(column) for _, column in frame.items())]
+    sheet = Sheet(header, pa.table(columns, [str(i) for i in range(len(columns))]))
+    return find_matrix(sheet, "", options.samples, options.genes_in, None, options.decimal)
+
+
+def _read(source: Source) -> Reading:
+    options = source.options
+    own = None
+    values = options.values
+    if source.ends_with(*EXCEL):
+        values = None
+        titles = sheet_names(source.path)
+        if len(titles) > 1 and sum(bool(SAMPLE_SHEETS.search(t)) for t in titles) == 1:
+            own = read_table(source.path)
+    samples = own if options.samples is None else options.samples
+    return with_sample_table(
+        find_matrix(source.sheet, source.path.stem, samples, options.genes_in, values, options.decimal), own
+    )
+
+
+LAYOUTS = [Layout("table", lambda source: True, _read)]

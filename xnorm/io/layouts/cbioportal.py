@@ -4,6 +4,10 @@ from pathlib import Path
 
 import pandas as pd
 
+from xnorm.io import layouts
+from xnorm.io.layouts.base import Layout, Reading
+from xnorm.io.layouts.samples import with_sample_table
+from xnorm.io.source import Source
 from xnorm.io.tables import read_table
 from xnorm.matrix import first_few
 
@@ -52,3 +56,17 @@ def clinical_table(folder: Path) -> pd.DataFrame | None:
     if not all("PATIENT_ID" in table for table in tables):
         raise ValueError("Both clinical files need a PATIENT_ID column.")
     return tables[0].merge(tables[1], "left", "PATIENT_ID", suffixes=("", "_OF_PATIENT")).fillna("")
+
+
+def _read_study(source: Source) -> Reading:
+    folder = source.path
+    file = expression_file(folder, source.options.values)
+    reading = layouts.read_source(source.at(file, samples=None, genes_in="rows", values=None))
+    reading = with_sample_table(reading, clinical_table(folder))
+    if "zscore" in file.name.lower():
+        reading.scale = "z-scores"
+    reading.files = [file, *meta_files(folder), *clinical_files(folder)]
+    return reading
+
+
+LAYOUTS = [Layout("cBioPortal study", lambda source: source.is_folder and is_study(source.path), _read_study)]

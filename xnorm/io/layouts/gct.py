@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from xnorm.io.find_matrix import Reading, wide_matrix
+from xnorm.io.layouts.base import Layout, Reading
+from xnorm.io.layouts.table import wide_matrix
 from xnorm.io.sheet import Sheet, open_sheet
 from xnorm.io.size import check_size
 from xnorm.io.tables import typed
@@ -45,3 +46,12 @@ def read_gct(path: Path, version_line: str, size_line: str, decimal: str | None)
 
 def _blank_missing(cells: list[str]) -> list[str]:
     return [re.sub(rf"^{MISSING}(\.0*)?$", "", cell) for cell in cells]
+
+
+LAYOUTS = [
+    Layout(
+        "GCT",
+        lambda s: s.starts_with("#1.2", "#1.3"),
+        lambda s: read_gct(s.path, *[*s.first_lines, ""][:2], s.options.decimal),
+    )
+]

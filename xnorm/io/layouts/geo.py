@@ -5,8 +5,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from xnorm.io.find_matrix import Reading, find_matrix
+from xnorm.io.layouts.base import Layout, Reading
+from xnorm.io.layouts.table import find_matrix
 from xnorm.io.sheet import open_sheet, text_lines
+from xnorm.io.source import Source
 from xnorm.io.tables import typed
 
 FIELDS = {"!Sample_title": "title", "!Sample_source_name_ch1": "source", "!Sample_platform_id": "platform"}
@@ -82,3 +84,13 @@ def _add_characteristic(sample: dict[str, str], field: str, cell: str) -> None:
         number += 1
         column = f"{key}_{number}"
     sample[column] = value.strip()
+
+
+def _refuse_platform(source: Source) -> Reading:
+    raise ValueError("It is a platform annotation, with no expression values. Pass it as gene_map (--gene-map).")
+
+
+LAYOUTS = [
+    Layout("GEO series matrix", lambda source: source.starts_with("!Series_"), lambda s: read_series_matrix(s.path)),
+    Layout("GEO platform", lambda source: source.starts_with("^PLATFORM", "^Annotation"), _refuse_platform),
+]

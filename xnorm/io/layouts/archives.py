@@ -9,6 +9,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
+from xnorm.io import layouts
+from xnorm.io.layouts.base import Layout, Reading
+from xnorm.io.source import Source
+
 ENDINGS = (".tar.gz", ".tgz", ".tar", ".zip")
 MAX_BYTES = 50_000_000_000  # a small archive must not be able to fill the disk
 # Large files of a cBioPortal study that hold no expression, and files that every GDC download repeats.
@@ -74,3 +78,15 @@ def _members(archive: Path) -> Iterator[tuple[str, int, IO[bytes]]]:
             content = tar.extractfile(member) if member.isfile() else None
             if content is not None:
                 yield member.name, member.size, content
+
+
+def _read_archive(source: Source) -> Reading:
+    with tempfile.TemporaryDirectory() as folder:
+        unpack(source.path, Path(folder))
+        unpacked = source.at(Path(folder))
+        reading = layouts.recognize(unpacked).read(unpacked)
+    reading.files = []  # the archive stands for its contents
+    return reading
+
+
+LAYOUTS = [Layout("archive", lambda source: source.ends_with(*ENDINGS), _read_archive)]

@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from xnorm.io.find_matrix import Reading, find_matrix
+from xnorm.io.layouts.base import Layout, Reading
+from xnorm.io.layouts.table import find_matrix
 from xnorm.io.sheet import Sheet, naming, open_sheet
 from xnorm.io.size import check_size
+from xnorm.io.source import Source
 from xnorm.io.tables import read_table, typed
 from xnorm.matrix import first_few
 
@@ -112,3 +114,31 @@ def read_clinical(path: Path) -> dict[str, str]:
     tag = "days_to_death" if fields.get("vital_status") == "Dead" else "days_to_last_followup"
     fields["os_days"] = max(filter(re.compile(r"-?\d+").fullmatch, everywhere(tag)), key=int, default="")
     return {RENAMED.get(name, name): value for name, value in fields.items()}
+
+
+def _is_download(source: Source) -> bool:
+    return source.is_folder and (
+        any(source.path.glob("gdc_sample_sheet*.tsv"))
+        or any(kind_of(p.name) for p in (*source.files, *source.path.glob("*/*")))
+    )
+
+
+def _read_download(source: Source) -> Reading:
+    sheets = sorted(source.path.glob("gdc_sample_sheet*.tsv"))
+    if not sheets:
+        raise ValueError(
+            "It holds GDC files but no gdc_sample_sheet*.tsv. Save the sheet from the GDC cart beside them."
+        )
+    if len(sheets) > 1:
+        raise ValueError(f"It has several sample sheets: {first_few(p.name for p in sheets)}. Keep one.")
+    return read_download(source.path, sheets[0], source.options.values)
+
+
+LAYOUTS = [
+    Layout("GDC download", _is_download, _read_download),
+    Layout(
+        "GDC file",
+        lambda s: not s.is_folder and bool(kind_of(s.path.name)),
+        lambda s: read_sample_file(s.path, s.options.values),
+    ),
+]
