@@ -58,6 +58,7 @@ if __name__ == "__main__":
     table["entrez"] = unambiguous(names_in(genes, "entrez"), taken=set())
     table["previous"] = unambiguous(previous, taken=approved)
     aliases = names_in(genes, "aliases")
-    table["aliases"] = unambiguous(aliases[~aliases.str.isdigit()], taken=approved | set(previous))
+    aliases = aliases[~aliases.str.fullmatch(r"\d+|ENSG\d+")]  # these are read as Entrez and Ensembl ids
+    table["aliases"] = unambiguous(aliases, taken=approved | set(previous))
     table.to_csv(Path(__file__).with_name("hgnc.tsv.gz"), sep="\t", compression={"method": "gzip", "mtime": 0})
     print(table.count().to_string(), f"of {len(table):,} genes")

@@ -11,7 +11,7 @@ PAGE = Path(__file__).with_name("api.md")
 
 # Each chapter takes the public names that are defined in these modules or folders.
 CHAPTERS = {
-    "Cohorts": ("cohort", "alignment", "expression", "genes", "io"),
+    "Cohorts": ("cohort", "alignment", "expression", "gene_ids", "io"),
     "Normalizers": ("normalize",),
     "Gene selection": ("select",),
     "Classifiers": ("models",),

@@ -8,6 +8,7 @@ from .evaluate.inspection import inspect
 from .evaluate.results import SweepResult
 from .evaluate.sweep import sweep
 from .expression import infer_scale
+from .gene_ids import gene_symbols
 from .io.named import load
 from .io.read import read_cohort
 from .io.tables import read_table
@@ -88,6 +89,7 @@ __all__ = [
     "differential_genes",
     "e_value",
     "gain_ratio",
+    "gene_symbols",
     "infer_scale",
     "info_gain",
     "inspect",

@@ -1,11 +1,12 @@
 """The cleaning that lines up several cohorts for modelling."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from xnorm.cohort import Cohort, as_cohorts, shared_genes
+from xnorm.cohort import Cohort, as_cohorts, renaming_note, shared_genes
 from xnorm.labels import respell
 
 
@@ -21,7 +22,8 @@ def align(cohorts: Sequence[Cohort | pd.DataFrame], label: str | None = None) ->
     Returns
     -------
     cohorts : list of Cohort
-        All with the same genes in the same order.
+        All with the same genes, in the order and under the ids of the first. Where a cohort's own
+        ids differ, its ``notes`` say how they matched.
     counts : DataFrame
         What each step removed from each cohort.
 
@@ -39,9 +41,10 @@ def align(cohorts: Sequence[Cohort | pd.DataFrame], label: str | None = None) ->
     labelled = given if label is None else _labelled_samples(given, label)
 
     genes = shared_genes(labelled)
+    aligned = [cohort.subset(genes=genes) for cohort in labelled]
     incomplete = np.zeros(len(genes), bool)
-    for cohort in labelled:
-        incomplete |= cohort.expression.isna().any()[genes].to_numpy()
+    for cohort in aligned:
+        incomplete |= cohort.expression.isna().any().to_numpy()
     if incomplete.all():
         raise ValueError(f"All {len(genes):,} shared genes have missing values. Drop the emptiest samples, or impute.")
 
@@ -61,7 +64,14 @@ def align(cohorts: Sequence[Cohort | pd.DataFrame], label: str | None = None) ->
             }
         )
     counts = pd.DataFrame(rows, index=pd.Index([cohort.name for cohort in given], name="cohort"))
-    return [cohort.subset(genes=genes[~incomplete]) for cohort in labelled], counts
+
+    cleaned = []
+    for before, cohort in zip(given, aligned):
+        if incomplete.any():
+            cohort = cohort.subset(genes=~incomplete)
+        note = renaming_note(given[0], before)
+        cleaned.append(cohort if note is None else replace(cohort, notes=(*cohort.notes, note)))
+    return cleaned, counts
 
 
 def _labelled_samples(cohorts: list[Cohort], label: str) -> list[Cohort]:

@@ -8,7 +8,7 @@ from typing import Self, TypeAlias
 import numpy as np
 import pandas as pd
 
-from xnorm.genes import common_genes
+from xnorm.genes import common_genes, match_genes, why_unmatched
 from xnorm.labels import as_labels, as_text, canonical_name, without_placeholders
 from xnorm.matrix import Matrix, as_values, first_few, per_sample, refuse_repeats, with_names_of
 from xnorm.scale import LINEAR_SCALES, check_scale, scale_of_values
@@ -125,12 +125,15 @@ class Cohort:
         return as_labels(self.column(name))
 
     def subset(self, samples: Selection | None = None, genes: Selection | None = None) -> Self:
-        """Keep some samples and genes, each given as names or as a mask."""
+        """Keep some samples and genes, each given as names or as a mask.
+
+        A gene may be asked for by any of its ids, and comes back under the id that was asked for.
+        """
         X = self.expression
         if samples is not None:
             X = X.loc[samples]
         if genes is not None:
-            X = X.loc[:, genes]
+            X = _select_genes(X, genes)
         return replace(self, expression=X)
 
     def assign(self, **columns: object) -> Self:
@@ -165,6 +168,17 @@ class Cohort:
         return replace(self, expression=with_names_of(logged, self.expression), scale="log", scale_stated=True)
 
 
+def _select_genes(X: pd.DataFrame, genes: Selection) -> pd.DataFrame:
+    if isinstance(genes, slice) or pd.api.types.is_bool_dtype(pd.Index(genes)):
+        return X.loc[:, genes]
+    match = match_genes(pd.Index(genes), X.columns)
+    if match.renamed.empty:
+        return X.loc[:, genes]
+    if len(match.absent):
+        raise KeyError(f"The cohort lacks {len(match.absent):,} gene(s): {first_few(match.absent)}.")
+    return X.iloc[:, match.columns].set_axis(match.wanted, axis="columns")
+
+
 def _patient_ids(column: pd.Series) -> pd.Series:
     """Return a column of ids as text. Unlike labels, ids that differ in letter case stay apart."""
     column = without_placeholders(column)
@@ -174,12 +188,21 @@ def _patient_ids(column: pd.Series) -> pd.Series:
 
 
 def shared_genes(cohorts: Sequence[Cohort]) -> pd.Index:
-    """Return the genes that all cohorts have, in the first one's order."""
-    genes = common_genes([cohort.expression.columns for cohort in cohorts])
+    """Return the genes that all cohorts have, under the first one's ids and in its order."""
+    gene_lists = [cohort.expression.columns for cohort in cohorts]
+    genes = common_genes(gene_lists)
     if genes.empty:
         examples = "; ".join(f"{c.name} has {first_few(c.expression.columns, 3)}" for c in cohorts)
-        raise ValueError(f"The cohorts share no genes: {examples}. Map them to the same kind of id.")
+        raise ValueError(f"The cohorts share no genes: {examples}. {why_unmatched(gene_lists)}")
     return genes
+
+
+def renaming_note(first: Cohort, other: Cohort) -> str | None:
+    """Say by which routes a cohort's genes match those of the first, if any do so under another id."""
+    match = match_genes(first.expression.columns, other.expression.columns)
+    if match.renamed.empty:
+        return None
+    return f"against {first.name}, {match.describe()}"
 
 
 def as_cohorts(datasets: Sequence[Cohort | Matrix]) -> list[Cohort]:

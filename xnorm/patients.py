@@ -249,8 +249,8 @@ def _reason_to_doubt(
 def _copies(first: Cohort, second: Cohort, pairs: pd.DataFrame, genes: pd.Index) -> np.ndarray:
     """Tell which namesakes hold the same values."""
     genes = genes[:FINGERPRINT_GENES]
-    first_values = first.expression[genes].to_numpy()[pairs.first_row]
-    second_values = second.expression[genes].to_numpy()[pairs.second_row]
+    first_values = first.subset(genes=genes).expression.to_numpy()[pairs.first_row]
+    second_values = second.subset(genes=genes).expression.to_numpy()[pairs.second_row]
     return are_copies(first_values, second_values)
 
 

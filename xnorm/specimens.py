@@ -7,6 +7,7 @@ import pandas as pd
 
 from xnorm._kernels.moments import moments
 from xnorm.cohort import Cohort
+from xnorm.genes import match_genes
 from xnorm.scale import LINEAR_SCALES
 
 FINGERPRINT_GENES = 2000
@@ -59,7 +60,7 @@ def unit_rows(values: np.ndarray) -> np.ndarray:
 
 
 def _log_values(cohort: Cohort, genes: pd.Index) -> np.ndarray:
-    values = cohort.expression[genes].to_numpy()
+    values = match_genes(genes, cohort.expression.columns).take(cohort.expression.to_numpy())
     if cohort.scale in LINEAR_SCALES:
         return np.log2(np.maximum(values, 0) + 1)
     return values

@@ -8,7 +8,7 @@ from xnorm.cohort import Cohort
 from xnorm.confounding import uneven_groups_note
 from xnorm.genes import match_genes
 from xnorm.labels import without_placeholders
-from xnorm.normalize.base import Normalizer, warn_genes
+from xnorm.normalize.base import Normalizer, warn_genes, warn_of_match
 from xnorm.normalize.combat import ComBat, combat
 from xnorm.normalize.genewise import MomentMatcher
 from xnorm.normalize.quantile import FeatureQuantileNormalizer
@@ -32,7 +32,7 @@ def normalize_cohort(method: Normalizer, cohort: Cohort, reference: Cohort | Non
     in_cohort = match_genes(reference_genes, cohort_genes)
     in_cohort.require_most()
     in_reference = match_genes(cohort_genes, reference_genes)
-    warn_genes(in_cohort.absent, f"of the reference's {len(reference_genes):,} are absent and were left out")
+    warn_of_match(in_cohort, "of the reference were left out")
     warn_genes(in_reference.absent, "are not in the reference and were left out")
     genes = cohort_genes[in_reference.found]
     return method.fit(reference.subset(genes=genes)).transform(cohort.subset(genes=genes))

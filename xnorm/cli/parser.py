@@ -107,6 +107,9 @@ def _add_reading_options(command: ArgumentParser, title: str = "reading the firs
     group = command.add_argument_group(title)
     group.add_argument(f"--{prefix}samples", metavar="FILE", help="its sample table")
     group.add_argument(
+        f"--{prefix}human-symbols", action="store_true", help="take its mouse-case symbols for the human genes"
+    )
+    group.add_argument(
         f"--{prefix}genes-in", choices=["rows", "columns"], help="where its genes are, if that is unclear"
     )
     group.add_argument(f"--{prefix}gene-map", metavar="FILE", help="a table from its probe or Ensembl ids to symbols")

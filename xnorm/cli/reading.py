@@ -7,7 +7,7 @@ import xnorm
 from xnorm.cli.messages import note
 from xnorm.cohort import Cohort
 
-READING_OPTIONS = ("samples", "genes_in", "gene_map", "values", "decimal", "scale")
+READING_OPTIONS = ("samples", "genes_in", "gene_map", "values", "decimal", "scale", "human_symbols")
 
 
 def reading_options(args: Namespace, prefix: str = "") -> dict[str, str]:

@@ -8,11 +8,11 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 
-from xnorm.cohort import Cohort
+from xnorm.cohort import Cohort, renaming_note
 from xnorm.confounding import CONFOUNDED, confounding_note, cramers_v
 from xnorm.evaluate.findings import Inspection
 from xnorm.evaluate.mix_ups import NearDuplicate, Swap, duplicates_within, mix_ups_between
-from xnorm.genes import common_genes
+from xnorm.genes import common_genes, why_unmatched
 from xnorm.labels import canonical_name
 from xnorm.matrix import Matrix, first_few
 from xnorm.patients import AmbiguousIdsError, resolve_patients
@@ -22,6 +22,7 @@ SharedIds: TypeAlias = Literal["same", "different"] | None
 LabelColumns: TypeAlias = dict[str, pd.Series]  # one cohort's labels, by column name
 
 # The names of columns that say how a sample was processed, and not what it is.
+FEW_SHARED_GENES = 0.02  # of the smaller cohort's; mouse and human share about this many symbols, such as C3
 BATCH_COLUMN = re.compile(r"batch|cent(er|re)$|plate|study|sequencer|platform|^(run|lane|lab|site|cohort)$")
 MAX_CLASSES = 20  # a column with more distinct values is not taken for a label, unless it is named
 MIN_GROUP_SIZE = 2  # on average, in a column of classes or batches; smaller groups suggest ids or measurements
@@ -190,12 +191,13 @@ def _inspect_pair(first: Cohort, second: Cohort, shared_ids: SharedIds) -> _Pair
 def _overlap_findings(first: Cohort, second: Cohort, n_shared_genes: int, n_shared_patients: float) -> list[str]:
     both = f"{first.name} and {second.name}"
     findings = []
-    if n_shared_genes == 0:
-        first_ids = first_few(first.expression.columns, 3)
-        second_ids = first_few(second.expression.columns, 3)
-        findings.append(
-            f"{both} share no genes: one has {first_ids}; the other has {second_ids}. Map them with gene_map."
-        )
+    gene_lists = [first.expression.columns, second.expression.columns]
+    if n_shared_genes < FEW_SHARED_GENES * min(len(genes) for genes in gene_lists):
+        examples = f"one has {first_few(gene_lists[0], 3)}; the other has {first_few(gene_lists[1], 3)}"
+        findings.append(f"{both} share {n_shared_genes or 'no'} genes: {examples}. {why_unmatched(gene_lists)}")
+    note = renaming_note(first, second)
+    if note is not None:
+        findings.append(f"{second.name}: {note}.")
     if n_shared_patients > 0:
         findings.append(f"{both} share {n_shared_patients:,} patients, who must be kept out of any test set.")
     if first.scale != second.scale:

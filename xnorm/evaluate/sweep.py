@@ -36,8 +36,9 @@ from xnorm._engine.repeat import Repeat
 from xnorm._engine.store import Store
 from xnorm._engine.tuning import run_job
 from xnorm._engine.workers import run_jobs
-from xnorm.cohort import Cohort, shared_genes
+from xnorm.cohort import Cohort, renaming_note, shared_genes
 from xnorm.evaluate.results import SweepResult
+from xnorm.normalize.base import GeneWarning
 from xnorm.patients import BY_ACCESSION, resolve_patients
 from xnorm.select.significance import anova
 
@@ -220,6 +221,10 @@ def _comparable_cohorts(
     """Keep the shared genes and the labelled training samples, and give each person one id in all cohorts."""
     labels = train.labels(label)
     genes = shared_genes([train, *tests.values()])
+    for name, test in tests.items():
+        renaming = renaming_note(train, test)
+        if renaming is not None:
+            warnings.warn(GeneWarning(f"{name}: {renaming}."), stacklevel=3)
     if labels.nunique() < 2:
         raise ValueError(f"{train.name} needs at least two classes in {label!r}, but has {labels.nunique()}.")
 

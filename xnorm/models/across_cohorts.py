@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from xnorm.cohort import Cohort, shared_genes
 from xnorm.expression import ExpressionLike
-from xnorm.genes import GeneMatch, match_features
+from xnorm.genes import GeneMatch, match_features, why_unmatched
 from xnorm.labels import respell, without_placeholders
 from xnorm.matrix import PerSample, as_values, first_few, group_codes, per_sample
 from xnorm.models.base import Classifier
@@ -48,6 +48,14 @@ class CohortClassifier(Classifier):
         cohort = self._new_cohort(X)
         return pd.Series(self._measure_enough(self._training_genes(cohort, X)), cohort.samples.index)
 
+    def describe_genes(self, X: ExpressionLike | pd.Series) -> str:
+        """Say how new data's genes matched, and name the most important absent ones. Empty if all ids are equal."""
+        return self._describe(self._gene_match(self._new_cohort(X), X))
+
+    def gene_importance(self) -> pd.DataFrame:
+        """Return the genes that the model relies on, the most important first."""
+        raise NotImplementedError
+
     @property
     def _genes_needed(self) -> int:
         return min(FEWEST_GENES, (len(self.genes_) + 1) // 2)
@@ -79,7 +87,7 @@ class CohortClassifier(Classifier):
         if len(cohorts) == 1:
             values = cohorts[0].expression.to_numpy()
         else:
-            values = np.vstack([cohort.expression[self.genes_] for cohort in cohorts])
+            values = np.vstack([self._training_genes(cohort, cohort) for cohort in cohorts])
 
         sources = np.repeat(np.arange(len(cohorts)), [len(cohort) for cohort in cohorts])
         studies = sources
@@ -103,6 +111,9 @@ class CohortClassifier(Classifier):
         named = self.named_ and isinstance(X, Cohort | pd.DataFrame | pd.Series)
         return match_features(self, self.genes_, named, cohort.expression)
 
+    def _describe(self, match: GeneMatch) -> str:
+        return "" if match.is_exact else match.describe(self.gene_importance().index)
+
     def _training_genes(self, cohort: Cohort, X: ExpressionLike | pd.Series) -> np.ndarray:
         """Return a cohort's values for the training genes, with NaN for absent ones."""
         return self._gene_match(cohort, X).take(cohort.expression.to_numpy())
@@ -110,13 +121,17 @@ class CohortClassifier(Classifier):
     def _measure_enough(self, values: np.ndarray) -> np.ndarray:
         return np.count_nonzero(~np.isnan(values), axis=1) >= self._genes_needed
 
-    def _refuse_empty_samples(self, values: np.ndarray, ids: pd.Index) -> None:
+    def _refuse_empty_samples(self, values: np.ndarray, ids: pd.Index, match: GeneMatch) -> None:
         too_few = ~self._measure_enough(values)
+        remedy = "Leave those samples out."
+        if match.found.sum() < self._genes_needed:
+            remedy = (
+                f"The new ids read {first_few(match.available, 3)}. {why_unmatched([self.genes_, match.available])}"
+            )
         if too_few.any():
             raise ValueError(
                 f"Sample(s) {first_few(ids[too_few])} measure fewer than {self._genes_needed} of the "
-                f"{len(self.genes_):,} training genes, which read {first_few(self.genes_, 3)}. Leave those samples "
-                "out, or use the same kind of id, with genes in columns."
+                f"{len(self.genes_):,} training genes, which read {first_few(self.genes_, 3)}. {remedy}"
             )
 
     def __sklearn_tags__(self) -> Any:

@@ -15,7 +15,7 @@ from xnorm.expression import Expression, ExpressionLike, other_scale_error
 from xnorm.logs import library_sizes
 from xnorm.matrix import PerSample
 from xnorm.models.across_cohorts import CohortClassifier, TrainingCohorts, TrainingData, TrainingLabels, sample_ids
-from xnorm.normalize.base import expecting_constant_genes, warn_genes
+from xnorm.normalize.base import expecting_constant_genes, warn_of_match
 from xnorm.normalize.catalog import make_normalizer
 from xnorm.normalize.counts import LinearNormalizer
 from xnorm.normalize.steps import adapt_steps, apply_steps, fit_steps, needs_of, steps_of
@@ -89,9 +89,9 @@ class NormalizedLinear(CohortClassifier):
         training = self._join(prepared, labels, study)
 
         largest = cohorts.index(max(cohorts, key=len))
-        self.landmarks_ = landmarks(prepared[largest].expression[self.genes_].to_numpy())
+        self.landmarks_ = landmarks(self._training_genes(prepared[largest], prepared[largest]))
         for cohort, logged in zip(cohorts, prepared):
-            self._check_units(cohort.scale, logged.expression[self.genes_].to_numpy())
+            self._check_units(cohort.scale, self._training_genes(logged, logged))
         values = self._normalize_studies(training, [cohort.scale for cohort in prepared])
 
         self.columns_ = anova(values, training.classes).statistic.nlargest(self.n_genes).dropna().index.to_numpy()
@@ -158,7 +158,8 @@ class NormalizedLinear(CohortClassifier):
         cohort = self._new_cohort(X)
         match = self._gene_match(cohort, X)
         match.require_most()
-        warn_genes(match.absent, "are absent from the new data and get the training mean")
+        if not match.is_exact:
+            warn_of_match(match, "get the training mean", self.gene_importance().index)
 
         scale = cohort.scale
         # Linear training values that looked like logs, or the reverse, mean that new values like them mislead too.
@@ -168,7 +169,7 @@ class NormalizedLinear(CohortClassifier):
 
         logged = self._on_log_scale(cohort)
         values = match.take(logged.expression.to_numpy())
-        self._refuse_empty_samples(values, sample_ids(X, cohort))
+        self._refuse_empty_samples(values, sample_ids(X, cohort), match)
         self._check_units(scale, values)
         return self._expression(values, logged.scale)
 

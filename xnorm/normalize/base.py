@@ -13,7 +13,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from xnorm.expression import Expression, ExpressionLike
-from xnorm.genes import match_features
+from xnorm.genes import GeneMatch, match_features
 from xnorm.matrix import Matrix, PerSample, first_few, sample_names, with_names_of
 from xnorm.scale import landmarks
 
@@ -38,6 +38,16 @@ def warn_genes(genes: pd.Index, what: str) -> None:
     """Tell the user what happened to some genes, if there are any."""
     if len(genes) and not _constant_genes_expected.get():
         warnings.warn(GeneWarning(f"{len(genes):,} gene(s) {what}: {first_few(genes)}.", genes), stacklevel=4)
+
+
+def warn_of_match(match: GeneMatch, fate_of_absent: str, by_importance: pd.Index | None = None) -> None:
+    """Tell the user how the genes of new data matched, unless all have the training ids. ``genes`` lists the absent."""
+    if match.is_exact or _constant_genes_expected.get():
+        return
+    message = f"{match.describe(by_importance)}."
+    if len(match.absent):
+        message += f" {len(match.absent):,} absent gene(s) {fate_of_absent} (coverage {match.coverage:.1%})."
+    warnings.warn(GeneWarning(message, match.absent), stacklevel=5)
 
 
 @contextmanager
@@ -232,10 +242,7 @@ class Normalizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         has_names = isinstance(new_data.matrix, pd.DataFrame)
         match = match_features(self, self.genes_, self.named_, new_data.matrix if has_names else new_data.values)
         match.require_most()
-        warn_genes(
-            match.absent,
-            f"are absent from the new data (coverage {match.coverage:.1%}) and come back as missing values",
-        )
+        warn_of_match(match, "come back as missing values")
         if not match.in_same_order:
             new_data = with_genes(new_data, self.genes_, match.take(new_data.values))
         self._check_new(new_data)

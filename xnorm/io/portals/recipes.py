@@ -114,7 +114,7 @@ def _join(cohorts: list[Cohort], name: str) -> Cohort:
         return replace(first, name=name)
 
     genes = shared_genes(cohorts)
-    expression = pd.concat([cohort.expression[genes] for cohort in cohorts])
+    expression = pd.concat([cohort.subset(genes=genes).expression for cohort in cohorts])
     samples = pd.concat([cohort.samples for cohort in cohorts])
     notes = []
     files: list[Path] = []

@@ -92,9 +92,10 @@ class TransferClassifier(CohortClassifier):
     def assess(self, X: ExpressionLike | pd.Series) -> Assessment:
         """Predict a cohort or a single sample, and report its class mix and whether to trust the result."""
         cohort = self._new_cohort(X)
-        values = self._training_genes(cohort, X)
+        match = self._gene_match(cohort, X)
+        values = match.take(cohort.expression.to_numpy())
         ids = sample_ids(X, cohort)
-        self._refuse_empty_samples(values, ids)
+        self._refuse_empty_samples(values, ids, match)
 
         measured_shares = (~np.isnan(values)).mean(axis=0)
         cohort_genes = measured_shares >= constants.MEASURED_SHARE
@@ -112,6 +113,7 @@ class TransferClassifier(CohortClassifier):
             coverage=coverage,
             agreement=prediction.agreement,
             doubts=reliability.list_doubts(values, ids, coverage, prediction.agreement, prediction.likeness),
+            genes=self._describe(match),
         )
 
     def class_scores(self, X: ExpressionLike | pd.Series) -> np.ndarray:

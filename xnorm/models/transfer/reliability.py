@@ -31,6 +31,9 @@ class Assessment:
         NaN below 15 samples, where no such check can be made.
     doubts : list of str
         Reasons not to trust the predictions.
+    genes : str
+        How many genes matched by each route, and the important ones that are absent. Empty if the
+        new data have every training gene under the same id.
     """
 
     probabilities: pd.DataFrame
@@ -38,6 +41,7 @@ class Assessment:
     coverage: float
     agreement: float
     doubts: list[str]
+    genes: str
 
     @property
     def trusted(self) -> bool:
@@ -51,6 +55,8 @@ class Assessment:
             smallest = constants.SMALLEST_CHECKED_COHORT
             checked = f"Fewer than {smallest} samples cannot be checked against the training co-expression."
         lines = [f"Inferred class mix: {mix}.", f"Informative genes measured: {self.coverage:.0%}. {checked}"]
+        if self.genes:
+            lines.append(f"{self.genes}.")
         lines += [f"Do not trust these predictions: {doubt}." for doubt in self.doubts]
         return "\n".join(lines)
 
