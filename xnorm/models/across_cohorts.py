@@ -125,9 +125,8 @@ class CohortClassifier(Classifier):
         too_few = ~self._measure_enough(values)
         remedy = "Leave those samples out."
         if match.found.sum() < self._genes_needed:
-            remedy = (
-                f"The new ids read {first_few(match.available, 3)}. {why_unmatched([self.genes_, match.available])}"
-            )
+            cause = why_unmatched([self.genes_, match.available])
+            remedy = f"The new ids read {first_few(match.available, 3)}. {cause}"
         if too_few.any():
             raise ValueError(
                 f"Sample(s) {first_few(ids[too_few])} measure fewer than {self._genes_needed} of the "

@@ -5,7 +5,7 @@ Read the modules in this order:
 - ``classifier``: the steps of fitting and predicting.
 - ``discriminant``: what training keeps, and the gene weights that give a sample its class scores.
 - ``new_platform``: what a new platform does to those scores, and a first estimate of its offset.
-- ``mixture``: the likelihood of a new cohort, and the EM algorithm that maximizes it.
+- ``mixture``: the likelihood and priors of a new cohort, and the EM algorithm that fits them.
 - ``reliability``: when not to trust the result.
 - ``constants``: every constant of the model.
 """

@@ -6,7 +6,7 @@ offset and scale. For sample i of n, with K classes:
     class of i                ~  Categorical(pi)
     y[i] / lambda + b | class ~  Normal(m[class], S)
 
-    y[i]    the sample's class scores relative to the cohort's mean, so that they sum to zero
+    y[i]    the sample's class scores relative to the cohort's mean
     m, S    the class centres and their covariance, from training
     pi      the cohort's class shares         prior: Dirichlet(1 + 1/K)
     b       the cohort's offset               prior: Student-t(df, b0, V), with V = V0 + S / n
@@ -19,14 +19,19 @@ b0 and V0 come from ``new_platform.estimate_offset``. Up to a constant, the log 
       - (df + K - 1) / 2 * log(1 + (b - b0)' inv(V) (b - b0) / df)
       - (log lambda / sd)^2 / 2
 
-The K scores of a sample sum to zero and the cohort is centred, which leaves (n - 1)(K - 1) free
-numbers for lambda to scale. The weight w = N / (n + N) tempers the likelihood, so that n samples count
+A sample's K scores sum to zero, so scores and offsets have K - 1 free dimensions, although S and V
+are K x K. Centring the cohort leaves (n - 1)(K - 1) free numbers for lambda to scale.
+The weight w = N / (n + N) tempers the likelihood, so that n samples count
 as fewer than N = EFFECTIVE_SAMPLES.
 
 The posterior can have several peaks: a tight cohort may be all of any one class. It is therefore
 climbed by expectation-maximization (Dempster, Laird and Rubin, 1977) from several offsets at
 each lambda of a grid, and these *candidates* are averaged by their posterior. They are fitted
-side by side, along the first axis of every array.
+side by side, along the first axis of every array. The offset's prior term is taken from the last
+E step, one update behind b, which moves probabilities by about 1e-4.
+
+A sample's probabilities are not its plain responsibilities: pi enters as (pi + floor)^power, so that
+rare classes are still found.
 """
 
 from typing import NamedTuple
@@ -128,7 +133,7 @@ class _MixtureModel:
 
             (w n inv(S) + omega inv(V)) b  =  inv(S) sum over c of counts[c] m[c]  +  omega inv(V) b0
 
-        The scores y drop out, since they sum to zero. omega is the Student-t weight, which lets go
+        The scores y drop out, as their mean is zero. omega is the Student-t weight, which lets go
         of a prior that the data contradict (Lange, Little and Taylor, 1989).
         """
         df = constants.OFFSET_PRIOR_DF

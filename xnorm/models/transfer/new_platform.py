@@ -67,7 +67,8 @@ def estimate_offset(profile: np.ndarray, summary: TrainingSummary) -> OffsetPrio
 
     The platform's shifts count as noise with relative variance v, apart from any trend with a
     gene's training mean or SD, which the weights W0 ignore. The training means are such a trend, so
-    log ratios, which lack them, are scored like intensities.
+    log ratios, which lack them, are scored like intensities. With too few markers to fit trends to,
+    the training means are subtracted from the profile instead.
     """
     trends = _platform_trends(summary)
     trend_sizes = np.linalg.lstsq(trends.T, profile)[0]
@@ -101,6 +102,7 @@ def score_cohort(values: np.ndarray, summary: TrainingSummary, class_shares: np.
         y[i] = W (x[i] - mean(x)) / (s r)
 
     x is a standardized sample, s the scale of the whole cohort against training, and r each gene's own.
+    The offset is estimated from mean(x) / s.
     """
     n_samples = len(values)
 
@@ -113,17 +115,17 @@ def score_cohort(values: np.ndarray, summary: TrainingSummary, class_shares: np.
     training_sd = summary.total_sd(class_shares)
     new_sd = np.sqrt(np.einsum("ij,ij->j", centred, centred) / (n_samples - 1))
     sd_ratio = _typical_sd_ratio(new_sd, training_sd, summary)
-    training_sd = training_sd + constants.SD_PADDING
-    new_sd = new_sd + constants.SD_PADDING * sd_ratio
+    padded_training_sd = training_sd + constants.SD_PADDING
+    padded_new_sd = new_sd + constants.SD_PADDING * sd_ratio
 
     # 3. Only part of the new SD is biology. Noise must not make the samples look closer together.
-    unit_genes = centred / (new_sd * np.sqrt(n_samples - 1))
-    signal_share = _signal_share(unit_genes, summary.factor_loadings / training_sd)
+    unit_genes = centred / (padded_new_sd * np.sqrt(n_samples - 1))
+    signal_share = _signal_share(unit_genes, summary.factor_loadings / padded_training_sd)
     cohort_scale = sd_ratio * np.sqrt(signal_share)
 
     # 4. Undo the changes of scale, and apply the weights.
     precision = marker_precision(summary)
-    gene_scales = _relative_gene_scales(new_sd, training_sd * sd_ratio, precision, n_samples)
+    gene_scales = _relative_gene_scales(padded_new_sd, padded_training_sd * sd_ratio, precision, n_samples)
     weights = discriminant_weights(summary, precision) / (cohort_scale * gene_scales)
     return ScoredCohort(centred @ weights.T, estimate_offset(mean_profile / cohort_scale, summary), unit_genes)
 
