@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from xnorm.io.size import BLOCK_BYTES, check_size
+from xnorm.io.size import BLOCK_BYTES, TooLargeError, check_size
 from xnorm.matrix import first_few
 
 R_ENDINGS = (".rds", ".rdata", ".rda")
@@ -25,6 +25,7 @@ NUMBER_TYPES = ("INT", "REAL")
 VECTOR_TYPES = (*NUMBER_TYPES, "LGL", "STR")
 SPARSE_CLASSES = ("dgCMatrix", "dgRMatrix", "dgTMatrix")
 LATIN1_FLAG = 4
+PARSING_ERRORS = (ValueError, RuntimeError, AssertionError, LookupError, EOFError, lzma.LZMAError)  # rdata has none
 
 
 @dataclass
@@ -160,7 +161,7 @@ class RObject:
     def columns(self, notes: list[str]) -> list[tuple[str, np.ndarray]]:
         """Return a data frame's columns. A column that is a matrix gives several, and a list is left out."""
         source = self.attribute("listData") if self.type == "S4" else self
-        columns = []
+        columns: list[tuple[str, np.ndarray]] = []
         left_out = []
         for name, column in source.elements():
             if column.is_matrix and column.shape[1] > 1:
@@ -220,14 +221,17 @@ def is_r_file(path: Path) -> bool:
 
 def read_r_objects(path: Path) -> dict[str, RObject]:
     """Return the objects of an .RData file by name, or the one object of an .rds file under an empty name."""
-    from rdata.parser import parse_file  # slow to import
+    from rdata.parser import DEFAULT_ALTREP_MAP, parse_file  # slow to import
 
+    compact_vectors = {**DEFAULT_ALTREP_MAP, b"compact_intseq": _integer_sequence}
     try:
         _check_unpacked_size(path)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", UserWarning)  # about endings, which people mix up and which do not matter
-            content = RObject(parse_file(path).object)
-    except (NotImplementedError, AssertionError, LookupError, RecursionError, EOFError, lzma.LZMAError) as error:
+            content = RObject(parse_file(path, altrep_constructor_dict=compact_vectors).object)
+    except TooLargeError:
+        raise
+    except PARSING_ERRORS as error:
         raise ValueError(
             f"It is damaged, is no R file, or holds an object that only R can open ({error}). "
             'In R, save the matrix on its own: saveRDS(as.matrix(x), "counts.rds").'
@@ -235,6 +239,16 @@ def read_r_objects(path: Path) -> dict[str, RObject]:
     if content.type == "LIST":
         return dict(content.elements())
     return {"": content}
+
+
+def _integer_sequence(state: Any) -> tuple[Any, np.ndarray]:
+    """Expand a stored ``from:to``. rdata 1.1 cuts a descending one short."""
+    from rdata.parser import RObjectInfo, RObjectType
+
+    length, start, step = state.value.astype(int)
+    check_size(length)
+    info = RObjectInfo(RObjectType.INT, object=False, attributes=False, tag=False, gp=0, reference=0)
+    return info, start + step * np.arange(length)
 
 
 def _check_unpacked_size(path: Path) -> None:
