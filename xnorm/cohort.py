@@ -1,17 +1,23 @@
 """A cohort: expression values, their scale, and a table that describes the samples."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
 
+from xnorm.anndata_objects import build_anndata, expression_of, is_anndata, stored_name, stored_scale
 from xnorm.genes import common_genes, match_genes, why_unmatched
 from xnorm.labels import as_labels, as_text, canonical_name, without_placeholders
 from xnorm.matrix import Matrix, as_values, first_few, per_sample, refuse_repeats, with_names_of
 from xnorm.scale import LINEAR_SCALES, check_scale, scale_of_values
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+UNNAMED = "cohort"
 
 Selection: TypeAlias = pd.Index | pd.Series | np.ndarray | Sequence  # names, or a mask of True and False
 
@@ -25,7 +31,8 @@ class Cohort:
 
     Parameters
     ----------
-    expression : DataFrame, samples x genes
+    expression : DataFrame or AnnData, samples x genes
+        An AnnData gives its ``X``, and its ``obs`` unless ``samples`` is given.
     samples : DataFrame, optional
         Labels and clinical columns, by sample id. A ``patient_id`` column ties samples to patients.
     scale : str, optional
@@ -55,12 +62,14 @@ class Cohort:
     expression: pd.DataFrame
     samples: pd.DataFrame = None
     scale: str = ""
-    name: str = "cohort"
+    name: str = UNNAMED
     notes: tuple[str, ...] = ()
     files: tuple[Path, ...] = field(default=(), kw_only=True)
     scale_stated: bool | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
+        if is_anndata(self.expression):
+            self._unpack_anndata(self.expression)
         X = pd.DataFrame(self.expression)
         refuse_repeats(X.index, "sample", "Give each sample its own id.")
         values = as_values(X)
@@ -81,6 +90,15 @@ class Cohort:
         if from_caller:
             self.scale_stated = bool(self.scale)
         self.scale = check_scale(self.scale or scale_of_values(values))
+
+    def _unpack_anndata(self, data: "AnnData") -> None:
+        """Take the values from an AnnData, and whatever else the caller left out."""
+        self.expression = expression_of(data)
+        if self.samples is None:
+            self.samples = pd.DataFrame(data.obs).copy()
+        self.scale = self.scale or stored_scale(data, self.expression)
+        if self.name == UNNAMED:
+            self.name = stored_name(data) or UNNAMED
 
     def __len__(self) -> int:
         return len(self.expression)
@@ -167,6 +185,13 @@ class Cohort:
             logged = logs.log2_of_line(values, slope=1, offset=1)
         return replace(self, expression=with_names_of(logged, self.expression), scale="log", scale_stated=True)
 
+    def to_anndata(self) -> "AnnData":
+        """Return a copy as an AnnData, with the sample table as ``obs`` and the name and scale in ``uns["xnorm"]``.
+
+        Ids become text, and text columns become categories.
+        """
+        return build_anndata(self.expression, self.samples, self.name, self.scale, bool(self.scale_stated))
+
 
 def _select_genes(X: pd.DataFrame, genes: Selection) -> pd.DataFrame:
     if isinstance(genes, slice) or pd.api.types.is_bool_dtype(pd.Index(genes)):
@@ -205,9 +230,23 @@ def renaming_note(first: Cohort, other: Cohort) -> str | None:
     return f"against {first.name}, {match.describe()}"
 
 
+def convert_anndata(given: Any, name: str = UNNAMED) -> Any:
+    """Make a Cohort of an AnnData, or of each one in a list or dict. Anything else is returned as it is.
+
+    An AnnData that has no name of its own gets ``name``, its key, or its place in the list.
+    """
+    if is_anndata(given):
+        return Cohort(given, name=stored_name(given) or name)
+    if isinstance(given, Mapping) and any(map(is_anndata, given.values())):
+        return {key: convert_anndata(part, str(key)) for key, part in given.items()}
+    if isinstance(given, list | tuple) and any(map(is_anndata, given)):
+        return [convert_anndata(part, f"{name} {number}") for number, part in enumerate(given, start=1)]
+    return given
+
+
 def as_cohorts(datasets: Sequence[Cohort | Matrix]) -> list[Cohort]:
     """Make a Cohort of each bare matrix, named by its place in the list."""
     cohorts = []
-    for number, dataset in enumerate(datasets, start=1):
+    for number, dataset in enumerate(convert_anndata(datasets), start=1):
         cohorts.append(dataset if isinstance(dataset, Cohort) else Cohort(dataset, name=f"cohort {number}"))
     return cohorts

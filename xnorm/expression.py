@@ -5,7 +5,7 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from xnorm.cohort import Cohort
+from xnorm.cohort import Cohort, convert_anndata
 from xnorm.matrix import Matrix, PerSample, as_values, gene_names, labelled_rows
 from xnorm.scale import (
     LINEAR_SCALES,
@@ -24,7 +24,7 @@ class Expression:
 
     Parameters
     ----------
-    X : Cohort, DataFrame, array or Expression
+    X : Cohort, AnnData, DataFrame, array or Expression
         A Cohort or an Expression brings its own scale.
     scale : str, optional
         A stated scale, which overrides that.
@@ -44,6 +44,7 @@ class Expression:
     _scale: str | None
 
     def __init__(self, X: "ExpressionLike", scale: str | None = None) -> None:
+        X = convert_anndata(X)
         if isinstance(X, Expression):
             vars(self).update(vars(X))
         elif isinstance(X, Cohort):
@@ -65,6 +66,7 @@ class Expression:
     @staticmethod
     def matrix_of(X: "ExpressionLike") -> Matrix:
         """Return the matrix in any kind of input, without checking its values."""
+        X = convert_anndata(X)
         if isinstance(X, Cohort):
             return X.expression
         if isinstance(X, Expression):

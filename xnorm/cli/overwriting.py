@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from xnorm.anndata_objects import import_anndata
 from xnorm.io.layouts import cbioportal
-from xnorm.io.write import table_format
+from xnorm.io.write import is_h5ad, table_format
 from xnorm.models.saving import is_model_file
 
 SAMPLE_TABLE = re.compile(r"(samples|clinical)(\.\w+)(\.gz)?|gdc_sample_sheet.*", re.IGNORECASE)
@@ -24,6 +25,19 @@ def check_model_output(output: Path) -> None:
 def check_table_output(output: Path) -> None:
     """Refuse a place where a table cannot be written, or where it would replace a model."""
     table_format(output)
+    _check_not_model(output)
+
+
+def check_cohort_output(output: Path) -> None:
+    """Check as for a table, except that expression values may also go to an h5ad file."""
+    if is_h5ad(output):
+        import_anndata()  # if it is absent, say so before the work is done
+    else:
+        table_format(output)
+    _check_not_model(output)
+
+
+def _check_not_model(output: Path) -> None:
     _check_writable(output)
     if is_model_file(output.resolve()):
         raise FileExistsError(f"{output} is an xnorm model and would be lost. Choose another output name.")

@@ -1,8 +1,9 @@
-"""Write tables whole or not at all, with text that stays text in a spreadsheet."""
+"""Write tables and h5ad files whole or not at all, with text that stays text in a spreadsheet."""
 
 import os
 import re
 import uuid
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,7 +13,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
+from xnorm.cohort import Cohort
 from xnorm.labels import as_text
+from xnorm.matrix import first_few
 
 FORMULA_START = re.compile(r"[=@\t\r]|[+-].*[A-Za-z(=|]")  # a plain -1 or + is no formula
 FORMATS = {".csv": "csv", ".tsv": "tsv", ".txt": "tsv", ".parquet": "parquet"}
@@ -36,9 +39,32 @@ def replacing(path: Path) -> Iterator[Path]:
 def table_format(path: Path) -> str:
     """Return ``csv``, ``tsv`` or ``parquet``, from an output file's name."""
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    if is_h5ad(path):
+        raise ValueError(f"Cannot write {path.name}: h5ad is for expression values. Use .tsv, .csv or .parquet.")
     if suffix not in FORMATS:
         raise ValueError(f"Cannot write {path.name}: the name must end in .tsv, .csv, their .gz, or .parquet.")
     return FORMATS[suffix]
+
+
+def is_h5ad(path: Path) -> bool:
+    """Tell from its name whether an output is an AnnData file."""
+    return path.suffix.lower() == ".h5ad"
+
+
+def write_cohort(cohort: Cohort, path: str | Path) -> None:
+    """Write a cohort as h5ad with its sample table, or else its values as a table with genes in rows."""
+    path = Path(path)
+    if not is_h5ad(path):
+        write_table(cohort.expression.T.rename_axis(index="gene", columns=None), path)
+        return
+
+    data = cohort.to_anndata()
+    with_slashes = [name for name in data.obs if "/" in name]  # HDF5 would take these for paths
+    if with_slashes:
+        warnings.warn(f"h5ad allows no / in a column's name, so {first_few(with_slashes)} got _.", stacklevel=2)
+        data.obs.columns = [name.replace("/", "_") for name in data.obs]
+    with replacing(path) as temporary:
+        data.write_h5ad(temporary)
 
 
 def write_table(table: pd.DataFrame, path: str | Path, index: bool = True) -> None:

@@ -4,18 +4,19 @@ from argparse import Namespace
 from pathlib import Path
 
 from xnorm.cli.normalizing import normalize_batches, normalize_cohort
-from xnorm.cli.overwriting import check_not_input, check_table_output
+from xnorm.cli.overwriting import check_cohort_output, check_not_input
 from xnorm.cli.reading import read, reading_options
+from xnorm.cohort import Cohort
 from xnorm.io.tables import read_gene_list
-from xnorm.io.write import write_table
+from xnorm.io.write import write_cohort
 from xnorm.normalize.base import Normalizer
 from xnorm.normalize.catalog import make_normalizer
 
 
 def run(args: Namespace) -> None:
-    """Write the normalized cohort, with genes in rows."""
+    """Write the normalized cohort: as a table with genes in rows, or as h5ad with its sample table."""
     output = Path(args.output)
-    check_table_output(output)
+    check_cohort_output(output)
     _refuse_clashing_options(args)
     method = _make_method(args, output)
 
@@ -31,7 +32,8 @@ def run(args: Namespace) -> None:
     else:
         normalized = normalize_cohort(method, cohort)
 
-    write_table(normalized.T.rename_axis(index="gene", columns=None), output)
+    scale = cohort.scale if args.batch else method.output_scale(cohort.scale)
+    write_cohort(Cohort(normalized, cohort.samples, scale or "", cohort.name, scale_stated=bool(scale)), output)
     print(f"Wrote {normalized.shape[1]:,} genes x {len(normalized):,} samples to {output}")
 
 
