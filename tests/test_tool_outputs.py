@@ -144,6 +144,12 @@ def test_one_rsem_file_is_one_sample():
         read_cohort(path, values="length")
 
 
+@pytest.mark.parametrize("title", ["", "symbol"])
+def test_the_ids_may_be_retitled(tmp_path, title):
+    table = rsem_genes(COUNTS.loc["a1"]).rename(columns={"gene_id": title})
+    assert_holds(read_cohort(save(table, tmp_path / "a1.tsv")), COUNTS.loc[["a1"]])
+
+
 def test_a_count_with_three_decimals_is_not_thousands(tmp_path):
     counts = COUNTS.loc["a1"].replace(COUNTS.iloc[0, 0], 2.014)
     assert read_cohort(save(kallisto(counts), tmp_path / "a1" / "abundance.tsv")).expression.ESR1["a1"] == 2.014

@@ -78,10 +78,8 @@ def read_probes(grid: Grid, decimal: str | None) -> Reading:
         notes.append("removed the background factors from miRNA names, and did not apply them")
 
     columns = list(zip(*genes))
-    described = [i for i, title in enumerate(titles) if title in (*NAME_TITLES, *CLASS_TITLES)]
-    sample_columns = [
-        i for i in range(min(identity), len(header)) if i not in described and _is_sample(header[i], columns[i])
-    ]
+    named = [i for i, title in enumerate(titles) if title or i > min(identity)]  # not R's row names
+    sample_columns = [i for i in named if _is_sample(header[i], columns[i])]
     if not sample_columns:
         raise ValueError(f"It has no sample's counts, only {first_few(header, 12)}. Export the raw or normalized data.")
     annotation = {header[i]: list(columns[i]) for i in range(len(header)) if header[i] and i not in sample_columns}
@@ -120,6 +118,8 @@ def _gene_rows(
 
 def _is_sample(title: str, cells: tuple[str, ...]) -> bool:
     """Tell a column of counts from nSolver's annotation and summaries. The RCC Collector leaves its title blank."""
+    if letters_of(title) in (*NAME_TITLES, *CLASS_TITLES):
+        return False
     if title and (ABOUT_PROBES.fullmatch(letters_of(title)) or COMPARISON.fullmatch(title)):
         return False
     filled = [cell for cell in cells if cell]

@@ -7,10 +7,11 @@ from pathlib import Path
 import pandas as pd
 
 from xnorm.io.grid import NO_SHEET, Grid, column_of_numbers, corners, letters_of, mark_of_columns
+from xnorm.io.identifiers import are_row_numbers, is_id_header
 from xnorm.io.layouts import star
 from xnorm.io.layouts.per_sample import SampleValues
 from xnorm.io.layouts.tools import STAR, TOOL_OUTPUTS, ToolOutput
-from xnorm.io.sheet import open_sheet
+from xnorm.io.sheet import Sheet, open_sheet
 from xnorm.io.source import Source
 from xnorm.matrix import first_few
 
@@ -47,10 +48,13 @@ def identify_file(path: Path, in_folder: bool) -> list[ToolFile]:
     files = []
     for sheet, corner in corners(path).items():
         headers = [{letters_of(cell) for cell in row} for row in corner.rows if _has_titles(row)]
-        for output in [*by_name, *TOOL_OUTPUTS]:
-            if _fits(output, corner, headers) or (output is STAR and STAR in by_name and _is_headerless(corner)):
-                files.append(ToolFile(path, output, sheet))
-                break
+        fitting = [output for output in [*by_name, *TOOL_OUTPUTS] if _fits(output, corner, headers)]
+        if STAR in by_name and _is_headerless(corner):
+            fitting.append(STAR)
+        # The column of ids may have lost its title to R's row names, or have been renamed.
+        with_ids = [output for output in fitting if any(letters_of(output.ids) in header for header in headers)]
+        if fitting:
+            files.append(ToolFile(path, (with_ids or fitting)[0], sheet))
     if not files and by_name and in_folder and RESERVED_NAME.fullmatch(path.name):
         return [ToolFile(path, by_name[0])]
     return files
@@ -98,7 +102,9 @@ def _has_titles(row: list[str]) -> bool:
 def _fits(output: ToolOutput, corner: Grid, headers: list[set[str]]) -> bool:
     if output is STAR:
         return star.is_star_table(corner)
-    needed = {letters_of(title) for title in (output.ids, output.default_values, *output.also_has)}
+    needed = {letters_of(title) for title in (output.default_values, *output.also_has)}
+    if not output.also_has:
+        needed.add(letters_of(output.ids))
     for header in headers:
         if needed <= header:
             others = header - set(map(letters_of, output.scales))
@@ -114,11 +120,18 @@ def _is_headerless(corner: Grid) -> bool:
     return len(counts) == len(star.COLUMNS) and all(map(str.isdecimal, counts))
 
 
+def _starts_with_ids(sheet: Sheet) -> bool:
+    title = letters_of(sheet.header[0])
+    return is_id_header(title) or (not title and not are_row_numbers(title, sheet.text(0)))
+
+
 def _read_columns(file: ToolFile, title: str, decimal: str | None) -> pd.DataFrame:
     """Return the columns id and value, and gene and name where the file has them."""
     output = file.output
     sheet = open_sheet(file.path, name=file.sheet or None)
     header = [letters_of(name) for name in sheet.header]
+    if letters_of(output.ids) not in header and _starts_with_ids(sheet):
+        header[0] = letters_of(output.ids)
     for needed in (output.ids, title):
         if letters_of(needed) not in header:
             raise ValueError(f"It lacks {output.tool}'s column {needed!r}. It has {first_few(sheet.header, 12)}.")
