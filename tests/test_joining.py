@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import rdata
 
 import xnorm
 
@@ -171,3 +172,8 @@ def test_a_tables_row_numbers_do_not_turn_entrez_ids_into_samples(tmp_path):
     (tmp_path / "x.csv").write_text(",a,b,c\n1,1.5,2,3\n2,4,5,6\n")
     found = xnorm.read_cohort(tmp_path / "x.csv", pd.DataFrame({"sample": ["a", "b", "z"], "er": "pos"}))
     assert found.expression.index.tolist() == ["a", "b", "c"]
+
+
+def test_an_r_data_frame_is_a_sample_table(join, tmp_path):
+    rdata.write_rds(tmp_path / "s.rds", pd.DataFrame({"sample_id": SHUFFLED * 1.0, "owner": SHUFFLED * 100.0}))
+    assert owners(join(tmp_path / "s.rds", as_file=False)) == list(NUMBERS)

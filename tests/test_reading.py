@@ -12,7 +12,7 @@ import pytest
 from helpers import assert_close, cohort
 
 import xnorm
-from xnorm.io.tables import read_gene_list
+from xnorm.io.gene_lists import read_gene_list
 from xnorm.io.write import write_table
 
 X = pd.DataFrame(

@@ -1,29 +1,40 @@
-"""Recognize, clean and map gene and sample ids."""
+"""Tell what ids stand for, from their spelling or their column's header: genes, transcripts, samples or rows."""
 
 import re
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from functools import cache
+from collections.abc import Iterable, Sequence
 
-import numpy as np
 import pandas as pd
 
-from xnorm.matrix import first_few
-from xnorm.paths import DATA
+from xnorm.gene_ids import COMPOUND_IDS, Route, _ids_of_kind
+
+EXAMINED_IDS = 500  # evenly spaced, they are enough to tell what kind a list's ids are
 
 GENE_ID = re.compile(
     r"ENS[A-Z]*[GT]\d{6}|\S+_at$|ILMN_\d|A_\d+_P\d|[a-z]{3}[-_](mir|let)|MIMAT\d|[NX][MR]_\d|gene.?\d", re.I
 )
+TRANSCRIPT_ID = re.compile(
+    r"""
+    ENS[A-Z]*T\d+(\.\w+)?(\|.*)?      # Ensembl, and GENCODE's FASTA headers
+    | (rna-)?[NX][MR]_\d+(\.\d+)?     # RefSeq
+    | uc\d{3}[a-z]{3}\.\d+            # UCSC
+    | M?STRG\.\d+\.\d+ | TCONS_\d+    # StringTie and Cufflinks
+    | TRINITY_\w+_i\d+ | FBtr\d+ | AT[1-5CM]G\d{5}\.\d+
+    """,
+    re.VERBOSE,
+)
 SAMPLE_ID = re.compile(
     r"(TCGA|GTEX|TARGET)[-._]|GSM\d|[SED]R[RSX]\d{4}|(sample|patient)\W?_?\d|.*\.(bam|cel)(\.gz)?$", re.I
 )
-TCGA_PATIENT_LENGTH = 12
-TCGA_SHORTER_LENGTHS = (16, 15, TCGA_PATIENT_LENGTH)  # the barcodes of a vial, a sample and a patient
+# Symbols such as C2, F10, WT1 and CTRL name wells and groups too, and so do many previous ones such as PT1.
+SAMPLE_LIKE_SYMBOL = re.compile(r"..?|[A-Z]\d+|(WT|CTRL?|CON|REP|MUT|PAT|EXP)\d*")
+SAMPLE_LIKE_PREVIOUS_SYMBOL = re.compile(r"[A-Z]{2}\d+")
+ENSEMBL_VERSION = r"^(ENS[A-Z]*\d+)\.\d+(_\d+)?(_PAR_Y)?$"
 
-# Headers of id columns, in their `plain` form.
+# Headers of id columns, as `canonical_name` writes them.
 GENE_HEADER = re.compile(
     r"(hugo|hgnc|gene|entrez|ensembl|probe(set)?|mirna|feature|transcript)(gene)?(id|symbol|name)?s?|symbol|idref"
 )
+TRANSCRIPT_HEADER = re.compile(r"(ensembl)?(tx|transcript|isoform)(stable)?(id|name)?(version)?s?|targetid")
 SAMPLE_HEADER = re.compile(r"samples?([-.]?(id|name|barcode|no\.?|nr\.?|number|#))?")
 PERSON = "patient|subject|donor|participant|individual|animal|mouse|case"
 PATIENT_HEADER = re.compile(rf"patient|({PERSON})[-.]?(id|name|no\.?|nr\.?|number|#)")
@@ -33,151 +44,75 @@ ROW_NUMBER_HEADER = re.compile(
     r"|row\.?(names?|id|no\.?|num(ber)?)?"
 )
 
-MONTH = "(jan|feb|m[aä]r|mrz|apr|may|jun|jul|aug|sept?|o[ck]t|nov|de[cz])"
-DATE = rf"(?i)\d\d?[-. ]+{MONTH}([-. ]\d+)?|{MONTH}[- ]\d\d?|\d{{4}}-\d\d-\d\d( 00:00:00)?|\d\d?[./]\d\d?[./]\d{{2,4}}"
 
-
-@cache
-def _symbols() -> frozenset[str]:
-    """Return common human symbols, less the short ones such as C2 that could name a sample."""
-    return frozenset(name for name in (DATA / "gene_symbols.txt").read_text(encoding="utf-8").split() if len(name) > 2)
+def examined(ids: Sequence[str]) -> Sequence[str]:
+    """Return at most `EXAMINED_IDS` evenly spaced ids, so that judging a list costs the same however long it is."""
+    return ids[:: len(ids) // EXAMINED_IDS + 1]
 
 
 def gene_likeness(ids: Sequence[str]) -> float:
-    """Return the share of ids that look like genes, less the share that look like samples."""
-    ids = ids[:: max(1, len(ids) // 500)]
-    genes = sum(bool(GENE_ID.match(name)) or name.upper().partition("|")[0] in _symbols() for name in ids)
-    return (genes - sum(bool(SAMPLE_ID.match(name)) for name in ids)) / max(len(ids), 1)
+    """Return the share of ids that look like genes, less the share that look like samples.
+
+    Examples
+    --------
+    >>> gene_likeness(["TP53", "KNTC2", "Esr1", "ERBB2 (2064)"]), gene_likeness(["C2", "S1"]), gene_likeness(["GSM1"])
+    (1.0, 0.0, -1.0)
+    """
+    ids = examined(ids)
+    n_genes = 0
+    n_samples = 0
+    for name in ids:
+        if SAMPLE_ID.match(name):
+            n_samples += 1
+        elif GENE_ID.match(name) or TRANSCRIPT_ID.fullmatch(name) or is_symbol(_symbol_part(name)):
+            n_genes += 1
+    return (n_genes - n_samples) / max(len(ids), 1)
 
 
-def restore_barcodes(ids: Sequence[str]) -> pd.Index:
-    """Undo R's dots in TCGA and GTEx barcodes."""
-    return pd.Index(
-        [name.replace(".", "-") if name.startswith(("TCGA.", "GTEX.")) else name for name in ids], dtype=str
-    )
+def is_symbol(name: str) -> bool:
+    """Tell whether a name is a current or previous HGNC symbol, in any letter case, and unlike a sample's name."""
+    capitals = name.upper()
+    if name.isdecimal() or SAMPLE_LIKE_SYMBOL.fullmatch(capitals):
+        return False
+    spelling = re.sub(r"(?<=[\dXY])ORF", "orf", capitals)
+    if spelling in _ids_of_kind(Route.SYMBOL):
+        return True
+    return not SAMPLE_LIKE_PREVIOUS_SYMBOL.fullmatch(capitals) and spelling in _ids_of_kind(Route.PREVIOUS)
+
+
+def share_of_symbols(ids: Sequence[str]) -> float:
+    """Return the share of ids that `is_symbol` accepts."""
+    ids = examined(ids)
+    return sum(map(is_symbol, ids)) / max(len(ids), 1)
+
+
+def _symbol_part(name: str) -> str:
+    for pattern in COMPOUND_IDS:
+        parts = pattern.fullmatch(name)
+        if parts:
+            return parts["symbol"]
+    return name.partition("|")[0]
+
+
+def are_transcripts(ids: Sequence[str]) -> bool:
+    """Tell whether most ids name transcripts."""
+    ids = examined(ids)
+    return sum(TRANSCRIPT_ID.fullmatch(name) is not None for name in ids) > len(ids) / 2
+
+
+def without_version(ids: pd.Series) -> pd.Series:
+    """Strip the version, and the suffix of the Y chromosome's copy, from Ensembl ids."""
+    return ids.str.replace(ENSEMBL_VERSION, r"\1", regex=True)
 
 
 def is_id_header(header: str) -> bool:
-    """Tell whether a `plain` header says that its column holds the ids of genes, samples or patients."""
+    """Tell whether a header, as `canonical_name` writes it, names the ids of genes, samples or patients."""
     patterns = (GENE_HEADER, SAMPLE_HEADER, PATIENT_HEADER)
     return header in ("id", "barcode") or any(pattern.fullmatch(header) for pattern in patterns)
 
 
 def are_row_numbers(header: str, cells: Iterable[str]) -> bool:
     """Tell whether a column may be row numbers, which sorting and filtering leave in any order."""
-    return ROW_NUMBER_HEADER.fullmatch(header) is not None and all(re.fullmatch(r"0|[1-9]\d*|", cell) for cell in cells)
-
-
-def is_patient_of(patient: str, sample: str) -> bool:
-    """Tell whether, of two ids that match, the first is only the patient's part of a TCGA barcode."""
-    return len(patient) == TCGA_PATIENT_LENGTH < len(sample) and sample.upper().startswith("TCGA")
-
-
-class SampleMatcher:
-    """Look a matrix's sample ids up in lists of ids.
-
-    Exact ids match first, then ids that differ only in letter case or in what R does to names, provided
-    that no other id on either side could be meant. A TCGA barcode also matches its shorter forms.
-
-    Examples
-    --------
-    >>> SampleMatcher(["CD4+", "CD4-", "X7.b"]).find_in(["7-B", "CD4+"]).tolist()
-    [1, -1, 0]
-    """
-
-    def __init__(self, ids: Sequence[str]) -> None:
-        self.ids = ids
-        self.by_case = _by_unique_key(ids, str.casefold)
-        self.by_r_name = _by_unique_key(ids, _r_name)
-        self.barcodes = {name: _r_name(name) for name in ids if name[:5].upper() in ("TCGA-", "TCGA.")}
-
-    def find_in(self, listed: Sequence[str]) -> np.ndarray:
-        """Return the first position in ``listed`` of each sample id, or -1."""
-        positions: dict[str, int] = {}
-        for position, name in enumerate(listed):
-            if name:
-                positions.setdefault(name, position)
-
-        # Each step overrules the looser ones before it.
-        found = {}
-        listed_by_r_name = _by_unique_key(positions, _r_name)
-        for name, key in self.barcodes.items():
-            shorter = [key[:size] for size in TCGA_SHORTER_LENGTHS if key[:size] in listed_by_r_name]
-            if shorter:
-                found[name] = positions[listed_by_r_name[shorter[0]]]
-        for key in self.by_r_name.keys() & listed_by_r_name.keys():
-            name = self.by_r_name[key]
-            other = listed_by_r_name[key]
-            # R turns both CD4+ and CD4- into "CD4.", but neither into the other.
-            if re.fullmatch(r"[\w.]+", name) or re.fullmatch(r"[\w.]+", other):
-                found[name] = positions[other]
-        for key, other in _by_unique_key(positions, str.casefold).items():
-            if key in self.by_case:
-                found[self.by_case[key]] = positions[other]
-        found.update(positions)
-        return np.array([found.get(name, -1) for name in self.ids], dtype=int)
-
-
-def match_samples(ids: Sequence[str], listed: Sequence[str]) -> np.ndarray:
-    """Return the position in ``listed`` of each sample id, or -1, by the rules of `SampleMatcher`."""
-    return SampleMatcher(ids).find_in(listed)
-
-
-def _r_name(name: str) -> str:
-    """Reduce an id to what survives R's make.names, which writes dots for punctuation and X before a digit."""
-    return re.sub(r"^x(?=\d)", "", re.sub(r"\W", ".", name.casefold()))
-
-
-def _by_unique_key(names: Iterable[str], key: Callable[[str], str]) -> dict[str, str]:
-    """Index names by a looser form of them, leaving out those that share it."""
-    keys = {name: key(name) for name in names}
-    counts = Counter(keys.values())
-    return {loose: name for name, loose in keys.items() if counts[loose] == 1}
-
-
-def without_version(ids: pd.Series) -> pd.Series:
-    """Strip the version, and the suffix of the Y chromosome's copy, from Ensembl ids."""
-    return ids.str.replace(r"^(ENS[A-Z]*\d+)\.\d+(_\d+)?(_PAR_Y)?$", r"\1", regex=True)
-
-
-def tidy_genes(
-    X: pd.DataFrame, mapping: pd.Series | None, notes: list[str], *, scale: str = "", human_symbols: bool = False
-) -> pd.DataFrame:
-    """Leave one column for each usable gene id, and add to ``notes`` what was dropped.
-
-    Of a gene's repeated rows, the one with the highest mean is kept.
-    """
-    ids = without_version(pd.Series(X.columns, dtype=str).fillna(""))
-    reasons = {"with a blank id": ids == "", "whose id a spreadsheet turned into a date": ids.str.fullmatch(DATE)}
-    reasons["of totals"] = ids.str.fullmatch(
-        r"__\w+|(?i:(grand )?total|sum)|N_(unmapped|multimapping|noFeature|ambiguous)"
-    )
-    names = ids
-    if mapping is not None:
-        names = ids.map(mapping)
-        if names.isna().all():
-            raise ValueError(
-                f"The gene map covers none of the ids. They read {first_few(ids, 3)}; "
-                f"its own read {first_few(mapping.index, 3)}."
-            )
-        reasons["that map to no gene or to several"] = names.isna() & ~np.any(list(reasons.values()), axis=0)
-    for reason, dropped in reasons.items():
-        if dropped.any():
-            notes.append(
-                f"dropped {dropped.sum():,} row(s) {reason}"
-                + (f": {first_few(ids[dropped])}" if any(ids[dropped]) else "")
-            )
-    names = names[~np.any(list(reasons.values()), axis=0)]
-    repeated = names[names.duplicated(keep=False)]
-    if len(repeated):
-        means = X.iloc[:, repeated.index].mean().fillna(-np.inf).set_axis(repeated.index)
-        names = names.drop(repeated.index.difference(means.groupby(repeated).idxmax()))
-        notes.append(
-            f"collapsed {len(repeated):,} rows into {repeated.nunique():,} repeated gene(s), keeping the row with "
-            f"the highest mean: {first_few(repeated.unique())}"
-        )
-    if len(names) < len(ids):
-        X = X.iloc[:, names.index]
-    X = X.copy(deep=False)  # under pandas 2, set_axis would copy the values
-    X.columns = pd.Index(names, dtype=str)
-    return X
+    if not ROW_NUMBER_HEADER.fullmatch(header):
+        return False
+    return all(re.fullmatch(r"0|[1-9]\d*|", cell) for cell in cells)

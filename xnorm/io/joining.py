@@ -8,16 +8,8 @@ from enum import IntEnum
 import numpy as np
 import pandas as pd
 
-from xnorm.io.identifiers import (
-    PATIENT_HEADER,
-    PERSON,
-    SAMPLE_HEADER,
-    SampleMatcher,
-    are_row_numbers,
-    is_id_header,
-    is_patient_of,
-    match_samples,
-)
+from xnorm.io.identifiers import PATIENT_HEADER, PERSON, SAMPLE_HEADER, are_row_numbers, is_id_header
+from xnorm.io.sample_ids import SampleMatcher, is_patient_of, match_samples
 from xnorm.labels import as_text, canonical_name, is_placeholder
 from xnorm.matrix import first_few, refuse_repeats
 

@@ -6,10 +6,11 @@ import pandas as pd
 
 from xnorm.cohort import Cohort
 from xnorm.io import tables
-from xnorm.io.identifiers import restore_barcodes, tidy_genes
+from xnorm.io.gene_rows import tidy_genes
 from xnorm.io.joining import index_as_column
 from xnorm.io.layouts import Reading, read_source
 from xnorm.io.layouts.samples import add_columns, own_table
+from xnorm.io.sample_ids import restore_barcodes
 from xnorm.io.sheet import naming
 from xnorm.io.source import ReadOptions, Source
 from xnorm.matrix import refuse_repeats

@@ -1,4 +1,4 @@
-"""Read the small tables that go with a matrix: sample tables and gene maps."""
+"""Read the small tables that go with a matrix, such as sample tables and gene maps, and give their columns types."""
 
 import re
 from collections.abc import Sequence
@@ -7,19 +7,21 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 
-from xnorm.io.identifiers import without_version
+from xnorm.io.gene_maps import gene_map as gene_map
+from xnorm.io.gene_maps import gene_map_in
 from xnorm.io.numbers import decimal_mark, parse_numbers
-from xnorm.io.sheet import EXCEL, clean, naming, open_sheet, text_lines, without_empty
-from xnorm.labels import as_text, canonical_name, is_placeholder, respell
+from xnorm.io.r_objects import R_ENDINGS, read_r_table
+from xnorm.io.sheet import Sheet, naming, open_sheet, without_empty
+from xnorm.labels import as_text, canonical_name, is_placeholder, respell, without_placeholders
 from xnorm.matrix import first_few
 
 ID_COLUMN = re.compile(r"(?i)(^|[\W_]|sample|patient)id$|barcode")
-SYMBOL_COLUMNS = ("genesymbol", "hugosymbol", "hgncsymbol", "symbol", "genename", "externalgenename", "gene")
-LIST_HEADER = r"(reference|stable|control|hugo|ensembl|entrez)?(gene|probe)?(id|symbol|name)?s?|x|v1|0"
+CODE = re.compile(r"0\d|-$")  # 007 and the label "-" are no numbers
+LARGEST_EXACT_INTEGER = 2**53  # in a float
 
 
 def read_table(path: str | Path, columns: Sequence[str] | None = None) -> pd.DataFrame:
-    """Read a text, Excel or Parquet table, leaving every cell as trimmed text.
+    """Read a text, Excel or Parquet table, or an R data frame, leaving every cell as trimmed text.
 
     Parameters
     ----------
@@ -37,15 +39,43 @@ def read_table(path: str | Path, columns: Sequence[str] | None = None) -> pd.Dat
     >>> read_table(DATA / "cohorts" / "brca_gse1992" / "samples.tsv", ["ER"]).ER.tolist()[:2]
     ['Positive', 'Negative']
     """
+    path = Path(path)
+    with naming(path):
+        sheet = _open(path)
+        if columns is None:
+            columns = sheet.header
+            positions = list(range(len(columns)))
+        else:
+            positions = _positions(columns, sheet.header)
+        table = pd.DataFrame(dict(enumerate(map(sheet.text, positions))), dtype=str)
+    table.columns = pd.Index(columns)
+    table.attrs["delimiter"] = sheet.delimiter
+    is_filled = (table != "").any(axis=1)
+    return table[is_filled].reset_index(drop=True)
+
+
+def _open(path: Path) -> Sheet:
+    if not path.name.lower().endswith(R_ENDINGS):
+        return without_empty(open_sheet(path))
+    frame = read_r_table(path)
+    cells = {str(position): column.tolist() for position, (_, column) in enumerate(frame.items())}
+    return Sheet(frame.columns.tolist(), pa.table(cells))
+
+
+def _positions(columns: Sequence[str], header: list[str]) -> list[int]:
+    """Find the named columns, whatever their letter case and spaces."""
+    names = [canonical_name(name) for name in header]
+    absent = [name for name in columns if canonical_name(name) not in names]
+    if absent:
+        raise ValueError(f"It lacks the column(s) {first_few(absent)}. It has {first_few(header, 30)}.")
+    return [names.index(canonical_name(name)) for name in columns]
+
+
+def read_gene_map(path: str | Path) -> pd.Series:
+    """Read a file as genes by id, by the rules of `gene_map_in`."""
+    table = read_table(path)
     with naming(Path(path)):
-        sheet = without_empty(open_sheet(Path(path)))
-        names = [canonical_name(name) for name in sheet.header]
-        if absent := [name for name in columns or () if canonical_name(name) not in names]:
-            raise ValueError(f"It lacks the column(s) {first_few(absent)}. It has {first_few(sheet.header, 30)}.")
-        places = range(len(names)) if columns is None else [names.index(canonical_name(name)) for name in columns]
-        table = pd.DataFrame({i: sheet.text(i) for i in places}, dtype=str).set_axis(columns or sheet.header, axis=1)
-        table.attrs["delimiter"] = sheet.delimiter
-        return table[(table != "").any(axis=1)].reset_index(drop=True)
+        return gene_map_in(table)
 
 
 def typed(table: pd.DataFrame) -> pd.DataFrame:
@@ -69,68 +99,30 @@ def with_missing_values(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _typed_column(column: pd.Series, delimiter: str) -> pd.Series:
-    text = as_text(column.astype(object))
-    placeholders = [cell for cell in text.dropna().unique() if is_placeholder(cell)]
-    text = text.mask(text.isin(placeholders))
+    text = without_placeholders(as_text(column.astype(object)))
     if ID_COLUMN.search(str(column.name)):
         return text
     numbers = _as_numbers(text, delimiter)
-    if pd.api.types.is_numeric_dtype(numbers):
+    if numbers is not None:
         return numbers
     return respell(text, text.value_counts().index)
 
 
-def _as_numbers(column: pd.Series, delimiter: str) -> pd.Series:
+def _as_numbers(column: pd.Series, delimiter: str) -> pd.Series | None:
+    """Return a column of text as integers or floats, or None if any cell is not plainly a number."""
+    if any(CODE.match(cell) for cell in column.dropna().unique()):
+        return None
     cells = pa.array(column.to_numpy(object, na_value=None), pa.string())
-    if any(re.match(r"0\d|-$", cell) for cell in column.dropna().unique()):  # a code such as 007, or the label -
-        return column
     try:
-        numbers, text = parse_numbers(cells, decimal_mark(cells, delimiter))
-    except ValueError:
-        return column
-    if text.true_count:
-        return column
+        mark = decimal_mark(cells, delimiter)
+    except ValueError:  # 1,234 could be read in two ways
+        return None
+    numbers, is_text = parse_numbers(cells, mark)
+    if is_text.true_count:
+        return None
+
     values = pd.Series(numbers.to_numpy(zero_copy_only=False), column.index, name=column.name)
-    return values.astype(int) if ((values % 1 == 0) & (values.abs() < 2**53)).all() else values
-
-
-def read_gene_map(path: str | Path) -> pd.Series:
-    """Read a GPL annotation, a probe map or any two-column table as gene names by id.
-
-    The ids are in the first column that does not hold the symbols. Ids that name no gene or several are left out.
-    """
-    table = read_table(path)
-    names = [canonical_name(name) for name in table.columns]
-    symbols = next((names.index(name) for name in SYMBOL_COLUMNS if name in names), 1 if len(names) == 2 else None)
-    if symbols is None:
-        raise ValueError(f"{Path(path).name} needs two columns, or one named 'symbol'. It has {first_few(table, 20)}.")
-    # The header counts as a pair too, since a two-column file often has none.
-    return gene_map(*([table.columns[i], *table.iloc[:, i]] for i in (int(symbols == 0), symbols)))
-
-
-def read_gene_list(path: str | Path) -> list[str]:
-    """Read gene ids that are typed one after another, or saved as one column with or without a header."""
-    with naming(Path(path)):
-        if Path(path).suffix.lower() in EXCEL:
-            sheet = without_empty(open_sheet(Path(path)))
-            rows = [sheet.header, *zip(*map(sheet.text, range(len(sheet.header))))]
-        else:
-            with text_lines(Path(path)) as lines:
-                rows = [re.split(r"[\s,;]+", line.replace('"', "")) for line in lines if not line.startswith("#")]
-        rows = [cells for row in rows if (cells := [clean(cell) for cell in row if clean(cell)])]
-        if rows and re.fullmatch(LIST_HEADER, canonical_name("".join(rows[0]))):
-            rows = rows[1:]
-        if len(rows) > 1 and any(all(row[:-1] == [str(i)] for i, row in enumerate(rows, first)) for first in (0, 1)):
-            rows = [row[1:] for row in rows]  # without the row numbers of R or pandas
-        if not rows:
-            raise ValueError("It names no genes.")
-        return without_version(pd.Series([cell for row in rows for cell in row], dtype=str)).tolist()
-
-
-def gene_map(ids: Sequence[str], names: Sequence[str]) -> pd.Series:
-    """Pair ids with gene names, leaving out those that name no gene or several."""
-    pairs = pd.DataFrame({"id": without_version(pd.Series(ids, dtype=str)), "name": names}).drop_duplicates()
-    names_none = pairs.name.isin(["", "---", "NA", "nan"])
-    names_several = pairs.name.str.contains("///|,", na=False)
-    pairs = pairs[~names_none & ~names_several]
-    return pairs.drop_duplicates("id", keep=False).set_index("id").name
+    is_whole = (values % 1 == 0) & (values.abs() < LARGEST_EXACT_INTEGER)
+    if is_whole.all():
+        return values.astype(int)
+    return values

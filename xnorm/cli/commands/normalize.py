@@ -7,7 +7,7 @@ from xnorm.cli.normalizing import normalize_batches, normalize_cohort
 from xnorm.cli.overwriting import check_cohort_output, check_not_input
 from xnorm.cli.reading import read, reading_options
 from xnorm.cohort import Cohort
-from xnorm.io.tables import read_gene_list
+from xnorm.io.gene_lists import read_gene_list
 from xnorm.io.write import write_cohort
 from xnorm.normalize.base import Normalizer
 from xnorm.normalize.catalog import make_normalizer

@@ -3,9 +3,9 @@
 import pandas as pd
 
 from xnorm.io import tables
-from xnorm.io.identifiers import restore_barcodes
 from xnorm.io.joining import join_samples
 from xnorm.io.layouts.base import Reading
+from xnorm.io.sample_ids import restore_barcodes
 from xnorm.labels import canonical_name
 
 
