@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
-from xnorm.cohort import Cohort
+from xnorm.cohort import Cohort, convert_anndata
 from xnorm.expression import Expression, ExpressionLike
 from xnorm.labels import as_labels
 from xnorm.matrix import Matrix, PerSample, one_per_sample
@@ -70,6 +70,7 @@ def audit_cohort_effect(
     0    10       as found        0.0     20
     1    10  90% one class        0.0     20
     """
+    X = convert_anndata(X)
     matrix = Expression.matrix_of(X)
     if isinstance(y, str):
         y = Expression(X).labels(y)

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 
-from xnorm.cohort import Cohort, renaming_note
+from xnorm.cohort import Cohort, convert_anndata, renaming_note
 from xnorm.confounding import CONFOUNDED, confounding_note, cramers_v
 from xnorm.evaluate.findings import Inspection
 from xnorm.evaluate.mix_ups import NearDuplicate, Swap, duplicates_within, mix_ups_between
@@ -110,6 +110,7 @@ def inspect(
 
 
 def _as_cohort(source: CohortSource, number: int) -> Cohort:
+    source = convert_anndata(source, f"cohort {number}")
     if isinstance(source, Cohort):
         return source
     if isinstance(source, pd.DataFrame | np.ndarray):

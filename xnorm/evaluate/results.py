@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from xnorm._engine.predictions import UNSEEN_CLASS_SCORE, Predictions
-from xnorm.cohort import Cohort
+from xnorm.cohort import Cohort, convert_anndata
 from xnorm.evaluate.resampling import draw_patients, draw_repeats, patient_classes, score_draws
 from xnorm.matrix import PerSample, first_few, one_per_sample, per_sample
 from xnorm.metrics import (
@@ -87,6 +87,7 @@ class SweepResult:
         -------
         SweepResult
         """
+        cohort = convert_anndata(cohort)
         truth = cohort.labels(label)
         calls = as_calls(one_per_sample(predicted, cohort.expression, "predicted"), truth)
         classes = pd.Index(sorted({*truth.dropna(), *calls}))

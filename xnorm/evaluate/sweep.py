@@ -36,7 +36,7 @@ from xnorm._engine.repeat import Repeat
 from xnorm._engine.store import Store
 from xnorm._engine.tuning import run_job
 from xnorm._engine.workers import run_jobs
-from xnorm.cohort import Cohort, renaming_note, shared_genes
+from xnorm.cohort import Cohort, convert_anndata, renaming_note, shared_genes
 from xnorm.evaluate.results import SweepResult
 from xnorm.normalize.base import GeneWarning
 from xnorm.patients import BY_ACCESSION, resolve_patients
@@ -145,6 +145,8 @@ def sweep(
     0  holdout  0.01        1          4       1.0
     1  holdout  1.00        2          4       1.0
     """
+    train = convert_anndata(train)
+    tests = convert_anndata(tests, "test")
     train, tests = _comparable_cohorts(train, _tests_by_name(train, tests), label, shared_ids)
     if repeats < 1 or len(deg) == 0 or len(ndeg) == 0 or min(deg) <= 0 or not all(0 < p < 1 for p in ndeg):
         raise ValueError("repeats must be at least 1, deg values above 0, and ndeg values between 0 and 1.")

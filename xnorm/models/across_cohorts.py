@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from xnorm.cohort import Cohort, shared_genes
+from xnorm.anndata_objects import is_anndata
+from xnorm.cohort import Cohort, convert_anndata, shared_genes
 from xnorm.expression import ExpressionLike
 from xnorm.genes import GeneMatch, match_features, why_unmatched
 from xnorm.labels import respell, without_placeholders
@@ -62,6 +63,7 @@ class CohortClassifier(Classifier):
 
     def _training_cohorts(self, X: TrainingCohorts, y: TrainingLabels) -> tuple[list[Cohort], pd.Series]:
         """Return the training data as a list of cohorts, and all their samples' labels."""
+        X = convert_anndata(X)
         given: list[Any] = [X]
         several = False
         if isinstance(X, list | tuple) and len(X) > 0 and isinstance(X[0], Cohort | pd.DataFrame):
@@ -108,7 +110,7 @@ class CohortClassifier(Classifier):
 
     def _gene_match(self, cohort: Cohort, X: ExpressionLike | pd.Series) -> GeneMatch:
         """Find the training genes in a cohort. ``X`` is what it was made from; a plain array matches by position."""
-        named = self.named_ and isinstance(X, Cohort | pd.DataFrame | pd.Series)
+        named = self.named_ and (isinstance(X, Cohort | pd.DataFrame | pd.Series) or is_anndata(X))
         return match_features(self, self.genes_, named, cohort.expression)
 
     def _describe(self, match: GeneMatch) -> str:
@@ -145,6 +147,7 @@ def sample_ids(X: Any, cohort: Cohort) -> pd.Index:
 
 
 def _as_cohort(X: Any, name: str) -> Cohort:
+    X = convert_anndata(X, name)
     if isinstance(X, Cohort):
         return X
     frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(as_values(X), copy=False)

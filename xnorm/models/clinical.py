@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from xnorm.cohort import Cohort
+from xnorm.cohort import Cohort, convert_anndata
 from xnorm.labels import as_text, canonical_name, is_placeholder
 from xnorm.matrix import PerSample
 
@@ -106,6 +106,7 @@ class ClinicalEncoder(TransformerMixin, BaseEstimator):
 
     def _read_columns(self, table: Cohort | pd.DataFrame) -> pd.DataFrame:
         """Return the chosen columns, each as numbers or as text in one spelling."""
+        table = convert_anndata(table)
         if isinstance(table, Cohort):
             table = table.samples
         spellings = {canonical_name(name): name for name in table.columns}

@@ -15,7 +15,7 @@ from sklearn.svm import SVC
 
 from xnorm._kernels.gram import fit_pca, gene_loadings, gram_matrix, project_rows
 from xnorm._kernels.threads import one_blas_thread
-from xnorm.cohort import Cohort
+from xnorm.cohort import Cohort, convert_anndata
 from xnorm.expression import Expression, ExpressionLike
 from xnorm.matrix import PerSample, per_sample
 from xnorm.metrics import confusion, summarize
@@ -185,6 +185,7 @@ class PCASVM(MarginClassifier):
         """Check the settings and the data, and note the genes and classes."""
         if not set(self.kernels) <= {"linear", "rbf"}:
             raise ValueError(f"kernels must be 'linear' or 'rbf', not {self.kernels}.")
+        X = convert_anndata(X)
         # Patients who have one sample each say nothing, and are left out so that the folds are those of the matrix.
         if patients is None and isinstance(X, Cohort) and not X.patients.is_unique:
             patients = X.patients
