@@ -140,7 +140,7 @@ def match_genes(wanted: pd.Index, available: pd.Index) -> GeneMatch:
     return GeneMatch(wanted, available, columns, routes)
 
 
-def _pair_up(wanted: dict[int, GeneId], spare: dict[int, GeneId]) -> list[tuple[int, int, int]]:
+def _pair_up(wanted: dict[int, GeneId], spare: dict[int, GeneId]) -> list[tuple[int, int, Route]]:
     """Return (wanted position, spare position, route) for the ids that name the same gene."""
     pairs = []
     for key in ("symbol", "ensembl", "name"):

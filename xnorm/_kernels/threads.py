@@ -38,6 +38,11 @@ def inlined(function: Callable) -> Callable:
     return numba.njit(function, inline="always")
 
 
+def thread_limit() -> int:
+    """Return how many threads this process may use. In a worker, that is its share of the cores."""
+    return numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+
+
 def in_blocks(work: Callable[[slice], Result], lines: int, length: int, smallest: int = 8) -> list[Result]:
     """Split a job into consecutive blocks of lines, and return the result of ``work`` on each.
 
@@ -61,7 +66,7 @@ def in_blocks(work: Callable[[slice], Result], lines: int, length: int, smallest
         n_blocks += 1  # so that two cores finish together
 
     blocks = [slice(lines * i // n_blocks, lines * (i + 1) // n_blocks) for i in range(n_blocks)]
-    n_threads = min(n_blocks, numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+    n_threads = min(n_blocks, thread_limit())
     if n_threads == 1:
         return [work(block) for block in blocks]
     with ThreadPoolExecutor(n_threads) as pool:

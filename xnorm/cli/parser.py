@@ -81,7 +81,9 @@ def _normalize(command: ArgumentParser) -> None:
     command.add_argument("--batch", action="append", metavar="COLUMN", help="correct between these batches")
     command.add_argument("--keep", action="append", metavar="COLUMN", help="an effect that --batch must keep")
     command.add_argument("--reference-batch", metavar="NAME", help="the batch that ComBat leaves as it is")
-    command.add_argument("-o", "--output", required=True, metavar="FILE", help=".tsv, .csv, their .gz, or .parquet")
+    command.add_argument(
+        "-o", "--output", required=True, metavar="FILE", help=".tsv, .csv, their .gz, .parquet or .h5ad"
+    )
     _add_reading_options(command)
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-import numba
 import numpy as np
 from joblib import Parallel
 from sklearn import config_context
@@ -10,6 +9,7 @@ from sklearn.base import clone
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
+from xnorm._kernels.threads import thread_limit
 from xnorm.models.linear import held_back_by_cost
 
 MOST_SAMPLES_ON_ONE_THREAD = 400  # for so few, threads cost more than they save
@@ -19,8 +19,7 @@ def fold_threads(n_samples: int) -> Parallel:
     """Return the threads that share out the folds."""
     if n_samples <= MOST_SAMPLES_ON_ONE_THREAD:
         return Parallel(1, prefer="threads")
-    n_threads = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]  # in a worker, its share of the cores
-    return Parallel(n_threads, prefer="threads")
+    return Parallel(thread_limit(), prefer="threads")
 
 
 def predict_for_each_setting(
