@@ -193,7 +193,7 @@ def test_a_maps_genes_match_under_other_ids(read):
     [
         "Housekeeping\nACTB\nMYGENE1\nSEPTIN2\n",
         "Set of reference genes for the ESR1 study\n\nSymbol\nACTB\nMYGENE1\n2-Sep\n1-Mar\n",
-        "Gene,Description\nACTB,actin beta\nMYGENE1,our own\nSEPTIN2,septin 2\n",
+        "sep=,\nGene,Description\nACTB,actin beta\nMYGENE1,our own\nSEPTIN2,septin 2\n",
         "Table 2. Controls;;\nrank;symbol;M\n1;ACTB;0,31\n2;MYGENE1;0,4\n3;02. Sep;0,5\n",
         "ACTB\tENSG00000075624\nMYGENE1\t\nSEPTIN2\tENSG00000168385\n",
         "ACTB 60\nMYGENE1 7\nSEPTIN2 4735\n",

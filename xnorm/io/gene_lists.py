@@ -2,6 +2,7 @@
 
 import csv
 import re
+from itertools import zip_longest
 from pathlib import Path
 
 import pandas as pd
@@ -55,7 +56,8 @@ def _read_rows(path: Path) -> Rows:
         rows = [table.columns.tolist(), *table.to_numpy().tolist()]
     else:
         with text_lines(path) as lines:
-            rows = list(csv.reader(re.sub("[\t;]", ",", line) for line in lines if not line.startswith("#")))
+            content = [line for line in lines if not line.startswith(("#", "sep="))]
+        rows = list(csv.reader(re.sub("[\t;]", ",", line) for line in content))
     rows = [[clean(cell.replace('"', "")) for cell in row] for row in rows]
     return [row for row in rows if any(row)]
 
@@ -65,13 +67,19 @@ def _words(row: list[str]) -> list[str]:
 
 
 def _without_header_and_row_numbers(rows: Rows) -> Rows:
-    if rows and LIST_HEADER.fullmatch(canonical_name("".join(rows[0]))):
+    if rows and _is_header(rows[0]):
         rows = rows[1:]
     words = [_words(row) for row in rows]
     for first in (0, 1):  # pandas counts from 0, and R from 1
         if len(rows) > 1 and all(row[:-1] == [str(number)] for number, row in enumerate(words, first)):
             return [row[1:] for row in words]
     return rows
+
+
+def _is_header(row: list[str]) -> bool:
+    if LIST_HEADER.fullmatch(canonical_name("".join(row))):
+        return True
+    return any(GENE_HEADER.fullmatch(canonical_name(cell)) for cell in row)
 
 
 def _genes_among(words: list[str]) -> dict[str, str]:
@@ -103,7 +111,7 @@ def _is_title(row: list[str], genes: dict[str, str]) -> bool:
     cells = [cell for cell in row if _words([cell])]
     if len(cells) == 1 and PLURAL_TITLE.search(cells[0]) and ":" not in cells[0].rstrip(":"):
         return True
-    if any(GENE_HEADER.fullmatch(canonical_name(cell)) for cell in cells):
+    if _is_header(row):
         return True
     if any(_words([cell])[0] in genes for cell in cells):
         return False
@@ -117,9 +125,8 @@ def _without_other_columns(rows: Rows, genes: dict[str, str], notes: list[str]) 
     cells = rows
     if all(len(row) == 1 for row in rows):
         cells = [_words(row) for row in rows]
-    table = pd.DataFrame(cells, dtype=object).fillna("")
-    is_filled = (table != "").mean() > 0.5
-    columns = [table[position] for position in table.columns[is_filled]]
+    columns = [pd.Series(column, dtype=object) for column in zip_longest(*cells, fillvalue="")]
+    columns = [column for column in columns if (column != "").mean() > 0.5]
     gene_columns = [column for column in columns if _share_of_genes(column, genes) >= 0.5]
     if len(rows) < 2 or len(columns) < 2 or not gene_columns:
         return rows

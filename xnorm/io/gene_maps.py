@@ -47,7 +47,9 @@ def gene_map_in(table: pd.DataFrame) -> pd.Series:
     if gene_column is None:
         raise ValueError(f"A gene map needs two columns, or one named 'symbol'. It has {first_few(table, 20)}.")
     genes = columns.pop(gene_column)
-    id_columns = [columns[0], *filter(_holds_transcripts, columns[1:])]
+    id_columns = columns[:1]
+    if not are_transcripts(columns[0][1:]):
+        id_columns += filter(_holds_transcripts, columns[1:])
     mapping = gene_map([cell for column in id_columns for cell in column], genes * len(id_columns))
     if TRANSCRIPT_HEADER.fullmatch(canonical_name(columns[0][0])):
         return mapping.rename_axis(TRANSCRIPTS)
