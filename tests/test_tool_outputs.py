@@ -286,7 +286,9 @@ def test_other_export_shapes(tmp_path, shape, ending):
     group = ["", "Group", "", "x", "y", "x"]
     file_names = ["File Name", "", "", *[f"{sample}.RCC" for sample in SAMPLES]]
     table = {
-        "collector": pd.DataFrame([file_names, group, [], ["Code Class", "Name", "Accession"], *body]),
+        "collector": pd.DataFrame(
+            [file_names, group, [""] * 6, ["Code Class", "Name", "Accession", "", "", ""], *body]
+        ),
         "rows below": pd.DataFrame([header, group, *body]),
         "transposed": pd.DataFrame([header, group, *body]).T,
         "no classes": pd.DataFrame([header, *body[:-1]]).iloc[:, 1:].T.reset_index(drop=True).T,
