@@ -151,6 +151,17 @@ def test_a_model_refuses_other_units_but_takes_the_logs_of_its_own(name):
         xnorm.NormalizedLinear(name).fit([LOGS, BY_SCALE["log-ratio"]], [y, y])
 
 
+@pytest.mark.parametrize("name", ["none", "min-max"])
+def test_a_z_scored_sample_that_lies_to_one_side_is_taken_alone(name):
+    X = BY_SCALE["z-scores"]
+    model = xnorm.NormalizedLinear(name).fit(X, cohort().labels("y"))
+    new = pd.concat([X.iloc[:1] + 1.2, X.iloc[1:]])
+    assert xnorm.infer_scale(new.iloc[:1]) == "log"
+    assert_close(model.predict_proba(new.iloc[:1]), model.predict_proba(new)[:1])
+    with pytest.raises(ScaleError):
+        model.predict(LOGS.iloc[:1])
+
+
 def test_a_scale_stated_in_training_holds_for_new_values_like_them():
     new = small_linear("b", 1)
     model = xnorm.NormalizedLinear().fit(small_linear(), "y")

@@ -26,6 +26,7 @@ LARGE_SHARE = 0.05  # of a linear sample's non-zero values exceed LARGEST_LOG
 CENTRED_NEGATIVE_SHARE = 0.25  # at least this share of centred values is negative
 CENTRED_MEDIAN = 0.5  # their median is nearer than this to zero
 CENTRED_IQR = 2.5  # and their IQR is below this, unlike that of log FPKM, whose median can be zero too
+CENTRED_WIDTH = 5  # from their 10th to their 90th percentile is less than this
 PROPORTIONAL = 0.7  # the least slope and correlation of log SD on log mean in linear data
 SKEWED_TAIL_RATIO = 3  # how many times longer their upper tail is than their lower one
 
@@ -79,12 +80,26 @@ def in_same_units(training_landmarks: np.ndarray, values: np.ndarray, linear: bo
     If both are ``linear`` they are compared as logs, since their long tails vary from sample to sample.
     """
     new_landmarks = landmarks(values)
+    if len(values) < FEWEST_TELLING_SAMPLES and _is_off_centre(training_landmarks, new_landmarks):
+        return True
     if linear:  # arcsinh is a log that allows zero and negative values
         training_landmarks = np.arcsinh(training_landmarks)
         new_landmarks = np.arcsinh(new_landmarks)
     width = training_landmarks[-1] - training_landmarks[0]
     distances = abs(new_landmarks - training_landmarks)
     return bool((distances <= LANDMARK_TOLERANCE * width).all())
+
+
+def _is_off_centre(training_landmarks: np.ndarray, new_landmarks: np.ndarray) -> bool:
+    """Tell whether a few samples could be centred like the training data, though their own median is not zero.
+
+    Ratios and z-scores are centred gene by gene, so one sample may lie to one side.
+    """
+    low, median, high, _ = training_landmarks
+    new_low, new_median, new_high, _ = new_landmarks
+    if abs(median) > CENTRED_MEDIAN or high - low > CENTRED_WIDTH:
+        return False
+    return bool(abs(new_median) < high - low and new_high - new_low < CENTRED_WIDTH)
 
 
 def has_linear_samples(values: np.ndarray) -> bool:
