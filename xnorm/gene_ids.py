@@ -111,7 +111,7 @@ def are_mouse_case(ids: Iterable[Hashable]) -> bool:
     other_case = [name.upper() for name in names if MOUSE_CASE.fullmatch(name) or name.islower()]
     if len(other_case) <= len(names) / 2:
         return False
-    approved = _ids_of_kind(Route.SYMBOL)
+    approved = ids_of_kind(Route.SYMBOL)
     return sum(name in approved for name in other_case) > len(other_case) / 4
 
 
@@ -145,7 +145,7 @@ def _identify_all(ids: tuple[Hashable, ...], ignore_case: bool) -> list[GeneId]:
         return [UNKNOWN] * len(names)  # a few of them would pass for human aliases
     numbers_are_entrez = _are_entrez_ids([int(name) for name in names if name.isdecimal()])
 
-    approved = _ids_of_kind(Route.SYMBOL)
+    approved = ids_of_kind(Route.SYMBOL)
     genes = []
     for name in names:
         if name in approved:
@@ -175,7 +175,7 @@ def _are_entrez_ids(numbers: list[int]) -> bool:
     classic = [str(number) for number in distinct if number <= LARGEST_CLASSIC_ENTREZ_ID]
     if len(classic) < FEWEST_TELLING_NUMBERS:
         return True
-    entrez = _ids_of_kind(Route.ENTREZ)
+    entrez = ids_of_kind(Route.ENTREZ)
     return sum(number in entrez for number in classic) >= LOWEST_KNOWN_SHARE * len(classic)
 
 
@@ -193,8 +193,8 @@ def _identify_text(name: str) -> GeneId:
 
 def _identify_stable_id(stable_id: str) -> GeneId:
     if stable_id.isdecimal():
-        return GeneId(_ids_of_kind(Route.ENTREZ).get(stable_id), Route.ENTREZ)
-    return GeneId(_ids_of_kind(Route.ENSEMBL).get(stable_id), Route.ENSEMBL, ensembl=stable_id)
+        return GeneId(ids_of_kind(Route.ENTREZ).get(stable_id), Route.ENTREZ)
+    return GeneId(ids_of_kind(Route.ENSEMBL).get(stable_id), Route.ENSEMBL, ensembl=stable_id)
 
 
 def _identify_symbol(name: str) -> GeneId:
@@ -202,7 +202,7 @@ def _identify_symbol(name: str) -> GeneId:
     restored = name.replace(".", "-").replace("_", "-").replace("ORF", "orf")
     for spelling in dict.fromkeys([name, restored]):
         for route in (Route.SYMBOL, Route.PREVIOUS, Route.ALIAS):
-            symbol = _ids_of_kind(route).get(spelling)
+            symbol = ids_of_kind(route).get(spelling)
             if symbol:
                 return GeneId(symbol, route, name=name)
     return GeneId(route=Route.SYMBOL, name=name)
@@ -212,7 +212,7 @@ def _identify_compound(stable_id: str, name: str) -> GeneId:
     """Go by the stable id, since symbols change. Two parts that plainly name different genes are ambiguous."""
     by_id = _identify_stable_id(stable_id)
     if by_id.symbol is not None:
-        if name != by_id.symbol and name in _ids_of_kind(Route.SYMBOL):
+        if name != by_id.symbol and name in ids_of_kind(Route.SYMBOL):
             return UNKNOWN
         return GeneId(by_id.symbol, by_id.route, by_id.ensembl, name)
     is_other_species = by_id.ensembl is not None and not stable_id.startswith("ENSG0")
@@ -223,7 +223,7 @@ def _identify_compound(stable_id: str, name: str) -> GeneId:
 
 
 @cache
-def _ids_of_kind(route: Route) -> dict[str, str]:
+def ids_of_kind(route: Route) -> dict[str, str]:
     """Return the approved symbol of every id of one kind. Each kind is unpacked only when it is first needed."""
     column = {
         Route.SYMBOL: "symbol",

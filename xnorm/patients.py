@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from xnorm.cohort import Cohort
-from xnorm.genes import common_genes
+from xnorm.genes import common_genes, match_genes
 from xnorm.labels import is_placeholder
 from xnorm.matrix import first_few
 from xnorm.specimens import FINGERPRINT_GENES, are_copies, fingerprints, mutual_matches, pairing_score
@@ -249,8 +249,8 @@ def _reason_to_doubt(
 def _copies(first: Cohort, second: Cohort, pairs: pd.DataFrame, genes: pd.Index) -> np.ndarray:
     """Tell which namesakes hold the same values."""
     genes = genes[:FINGERPRINT_GENES]
-    first_values = first.subset(genes=genes).expression.to_numpy()[pairs.first_row]
-    second_values = second.subset(genes=genes).expression.to_numpy()[pairs.second_row]
+    first_values = match_genes(genes, first.expression.columns).take(first.expression.to_numpy())[pairs.first_row]
+    second_values = match_genes(genes, second.expression.columns).take(second.expression.to_numpy())[pairs.second_row]
     return are_copies(first_values, second_values)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
-from xnorm.gene_ids import COMPOUND_IDS, Route, _ids_of_kind
+from xnorm.gene_ids import COMPOUND_IDS, Route, ids_of_kind
 
 EXAMINED_IDS = 500  # evenly spaced, they are enough to tell what kind a list's ids are
 
@@ -75,9 +75,9 @@ def is_symbol(name: str) -> bool:
     if name.isdecimal() or SAMPLE_LIKE_SYMBOL.fullmatch(capitals):
         return False
     spelling = re.sub(r"(?<=[\dXY])ORF", "orf", capitals)
-    if spelling in _ids_of_kind(Route.SYMBOL):
+    if spelling in ids_of_kind(Route.SYMBOL):
         return True
-    return not SAMPLE_LIKE_PREVIOUS_SYMBOL.fullmatch(capitals) and spelling in _ids_of_kind(Route.PREVIOUS)
+    return not SAMPLE_LIKE_PREVIOUS_SYMBOL.fullmatch(capitals) and spelling in ids_of_kind(Route.PREVIOUS)
 
 
 def share_of_symbols(ids: Sequence[str]) -> float:

@@ -175,7 +175,8 @@ class NormalizedLinear(CohortClassifier):
 
     def _on_log_scale(self, cohort: Cohort) -> Cohort:
         """Log counts and linear values, unless the normalizer does that itself."""
-        if cohort.scale in ("log", "log-ratio") and not cohort.scale_stated:
+        # z-scores of linear values have no such limit, and one sample of them looks like logs.
+        if cohort.scale in ("log", "log-ratio") and not cohort.scale_stated and self.scale_ != "z-scores":
             refuse_values_beyond_logs(cohort.expression, cohort.expression.to_numpy())
         if self._takes_linear_values():
             return cohort
