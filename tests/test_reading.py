@@ -145,12 +145,9 @@ def test_gene_ids_are_cleaned_and_each_change_is_reported(tmp_path):
         "007,1,9",
     ]
     found = xnorm.read_cohort(write(tmp_path, "x.csv", "gene,a,b\n" + "\n".join(rows)))
-    assert found.expression.to_dict("list") == {"ENSG01": [1, 1], "ESR1": [5, 6], "007": [1, 9]}
-    assert [note.split(":")[0] for note in found.notes] == [
-        "dropped 1 row(s) with a blank id",
-        "dropped 2 row(s) whose id a spreadsheet turned into a date",
-        "collapsed 4 rows into 2 repeated gene(s), keeping the row with the highest mean",
-    ]
+    assert found.expression.to_dict("list") == {"ENSG01": [1, 1], "ESR1": [5, 6], "SEPTIN2": [4, 4], "007": [1, 9]}
+    for change in ("1 row(s) with a blank id", "'1-Mar'", "SEPTIN2", "2 repeated gene(s)"):
+        assert any(change in note for note in found.notes)
 
 
 @pytest.mark.parametrize(

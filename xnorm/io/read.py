@@ -25,15 +25,15 @@ def read_cohort(
     values: str | None = None,
     decimal: str | None = None,
     scale: str | None = None,
+    human_symbols: bool = False,
 ) -> Cohort:
     """Read expression values and their sample table. docs/formats.md lists the formats and rules.
 
     Parameters
     ----------
     path : str or Path
-        A table (CSV, TSV, their .gz, Excel, Parquet, GCT, h5ad, featureCounts, GEO, Xena or a
-        long table), or a folder or archive: a cBioPortal study, a GDC download, or
-        ``expression.*`` beside ``samples.*``.
+        A table (CSV, TSV, their .gz, Excel or Parquet), a tool's or a portal's file, or a folder or archive:
+        one file per sample, a cBioPortal study, a GDC download, or ``expression.*`` beside ``samples.*``.
     samples : path or DataFrame, optional
         A table with one row per sample. Its columns are added to any that the source has.
     genes_in : {"rows", "columns"}, optional
@@ -48,6 +48,8 @@ def read_cohort(
         Needed only where a number such as 1,234 could be read both ways.
     scale : str, optional
         The values' scale, if `infer_scale` would get it wrong.
+    human_symbols : bool
+        Read mouse or rat symbols, such as ``Esr1``, as the human genes of that spelling.
 
     Returns
     -------
@@ -69,7 +71,8 @@ def read_cohort(
     with naming(source.path):
         table = _join_samples(reading, options.samples)
         reading.expression.index = table.index
-        X = tidy_genes(reading.expression, _mapping(gene_map, reading), reading.notes)
+        mapping = _mapping(gene_map, reading)
+        X = tidy_genes(reading.expression, mapping, reading.notes, scale=scale, human_symbols=human_symbols)
         files = _opened_files(source, reading, samples, gene_map)
         return Cohort(
             X,

@@ -72,15 +72,9 @@ class CheckedGzip(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
-        """Fill a buffer, for Python's text reader."""
-        block = self.read_buffer(len(buffer))
-        buffer[: block.size] = block.to_pybytes()
-        return block.size
-
-    def read_buffer(self, size: int) -> pa.Buffer:
-        """Return the next bytes without a copy, for Arrow's CSV reader."""
-        block = self.text.read_buffer(size)
-        self.n_bytes += block.size
+        """Fill a buffer with the next bytes of text, and return their number."""
+        n_read = self.text.readinto(buffer)
+        self.n_bytes += n_read
         expected_bytes: float = self.n_bytes
 
         text_start, packed_start = self.window_start
@@ -90,7 +84,7 @@ class CheckedGzip(io.RawIOBase):
             expected_bytes += min(ratio, MAX_GZIP_RATIO) * (self.packed.size() - position)
             self.window_start = (self.n_bytes, position)
         check_text_size(self.path, expected_bytes)
-        return block
+        return n_read
 
     def close(self) -> None:
         """Close the file."""

@@ -8,7 +8,8 @@ from typing import Any
 
 import pandas as pd
 
-from xnorm.io.sheet import EXCEL, PREVIEW_ROWS, Sheet, open_sheet, text_lines, without_empty
+from xnorm.io.sheet import PREVIEW_ROWS, Sheet, open_sheet, text_lines, without_empty
+from xnorm.io.workbook import EXCEL
 from xnorm.labels import canonical_name
 
 ENDINGS = {".gz", ".tgz", ".tar", ".zip", ".csv", ".tsv", ".txt", ".tab", ".gct", ".parquet", ".h5ad", *EXCEL}
@@ -56,6 +57,18 @@ class Source:
         return self.path.is_dir()
 
     @property
+    def is_workbook(self) -> bool:
+        """Whether it is an Excel or ODS file."""
+        return self.ends_with(*EXCEL)
+
+    @property
+    def value_column(self) -> str | None:
+        """The column of values that the user asked for. In a workbook, the option ``values`` names a sheet instead."""
+        if self.is_workbook:
+            return None
+        return self.options.values
+
+    @property
     def stem(self) -> str:
         """Its name without endings such as ``.tsv.gz``."""
         name = Path(self.path.resolve().name)
@@ -73,7 +86,7 @@ class Source:
     @cached_property
     def first_lines(self) -> list[str]:
         """The first lines of a text file. Empty for a folder, a workbook or a Parquet file."""
-        if self.is_folder or self.ends_with(".parquet", *EXCEL):
+        if self.is_folder or self.is_workbook or self.ends_with(".parquet"):
             return []
         with text_lines(self.path) as lines:
             return list(itertools.islice(lines, PREVIEW_ROWS))

@@ -27,23 +27,38 @@ Location = tuple[str, ...]  # a member's folders inside the archive, then its na
 
 
 def unpack(archive: Path, folder: Path) -> None:
-    """Copy an archive's regular files straight into ``folder``.
+    """Copy an archive's regular files into ``folder``.
 
-    Only the last part of each name is used and links are skipped, so nothing can land elsewhere.
-    The subfolders of a study or cohort folder are left out: a study's ``normals/`` repeats its file names.
+    Links are skipped, as are the parts of a name that lead upward, so nothing can land elsewhere.
     """
     # A subfolder may come before its study's own files, so choose only once every name is known.
     with tempfile.TemporaryDirectory(dir=folder) as staging:
         copies = _copy_members(archive, Path(staging))
-        cohort_folders = {location[:-1] for location in copies if COHORT_MARKS.match(location[-1])}
-        for location, copy in copies.items():
-            outer_folders = {location[:depth] for depth in range(len(location) - 1)}
-            if outer_folders & cohort_folders:
-                continue
-            target = folder / location[-1]
+        for location, destination in _destinations(list(copies)).items():
+            target = folder.joinpath(*destination)
             if target.exists():
                 raise ValueError(f"It holds {target.name} twice. Unpack it, and read one of its folders.")
-            copy.replace(target)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            copies[location].replace(target)
+
+
+def _destinations(locations: list[Location]) -> dict[Location, Location]:
+    """Put all files in one folder, unless they share their names as the files in salmon's folders do."""
+    cohort_folders = {location[:-1] for location in locations if COHORT_MARKS.match(location[-1])}
+    names = {location[-1] for location in locations}
+    if not cohort_folders and len(names) < len(locations):
+        n_shared = 0  # the outer folders that hold everything
+        while len({location[: n_shared + 1] for location in locations}) == 1:
+            n_shared += 1
+        return {location: location[n_shared:] for location in locations}
+
+    # The subfolders of a study or cohort folder are left out: a study's normals/ repeats its file names.
+    destinations = {}
+    for location in locations:
+        outer_folders = {location[:depth] for depth in range(len(location) - 1)}
+        if not outer_folders & cohort_folders:
+            destinations[location] = location[-1:]
+    return destinations
 
 
 def _copy_members(archive: Path, staging: Path) -> dict[Location, Path]:
@@ -55,9 +70,10 @@ def _copy_members(archive: Path, staging: Path) -> dict[Location, Path]:
             total_bytes += size
             if total_bytes > MAX_BYTES:
                 raise ValueError(f"It unpacks to more than {MAX_BYTES / 1e9:.0f} GB.")
-            location = tuple(re.split(r"[/\\:]", name.removeprefix("./")))
-            if not location[-1] or UNUSED.match(location[-1]):
+            *folders, file_name = re.split(r"[/\\:]", name)
+            if not file_name or UNUSED.match(file_name):
                 continue
+            location = (*(part for part in folders if part.strip(". ")), file_name)
             copies[location] = staging / str(number)
             with open(copies[location], "wb") as file:
                 shutil.copyfileobj(content, file)
@@ -81,9 +97,11 @@ def _members(archive: Path) -> Iterator[tuple[str, int, IO[bytes]]]:
 
 
 def _read_archive(source: Source) -> Reading:
-    with tempfile.TemporaryDirectory() as folder:
-        unpack(source.path, Path(folder))
-        unpacked = source.at(Path(folder))
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary, source.stem.strip(". ") or "archive")  # a sample may be named after its folder
+        folder.mkdir()
+        unpack(source.path, folder)
+        unpacked = source.at(folder)
         reading = layouts.recognize(unpacked).read(unpacked)
     reading.files = []  # the archive stands for its contents
     return reading

@@ -1,5 +1,6 @@
 """cBioPortal study folders."""
 
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -30,22 +31,32 @@ def clinical_files(folder: Path) -> list[Path]:
 
 def expression_file(folder: Path, values: str | None) -> Path:
     """Pick a study's expression file: the one named, else the only one, preferring values to z-scores."""
-    declared = set()
-    for meta in meta_files(folder):
-        fields = dict(line.partition(":")[::2] for line in meta.read_text(encoding="utf-8-sig").splitlines())
-        if fields.get("genetic_alteration_type", "").strip() == "MRNA_EXPRESSION":
-            declared.add(Path(fields.get("data_filename", "").strip()).name)
-    files = sorted(
-        p for p in folder.glob("data_*") if p.name in declared or p.name.startswith(("data_mrna", "data_expr"))
-    )
+    declared = _declared_expression_files(folder)
+    data_files = sorted(folder.glob("data_*"))
+    files = [path for path in data_files if path.name in declared or path.name.startswith(("data_mrna", "data_expr"))]
     if not files:
-        missing = f" Its meta files name {first_few(sorted(declared))}." if declared else ""
-        raise ValueError(f"The study folder has no expression file.{missing} Fetch the whole study.")
-    plain = [path for path in files if "zscore" not in path.name.lower() and "mirna" not in path.name.lower()]
-    fitting = (plain or files) if values is None else [p for p in files if values in (p.name, p.name.split(".")[0])]
+        expected = f" Its meta files name {first_few(sorted(declared))}." if declared else ""
+        raise ValueError(f"The study folder has no expression file.{expected} Fetch the whole study.")
+
+    if values is None:
+        fitting = [path for path in files if not re.search("(?i)zscore|mirna", path.name)] or files
+    else:
+        fitting = [path for path in files if values in (path.name, path.name.split(".")[0])]
     if len(fitting) != 1:
         raise ValueError(f"Pick one of its files with values= (--values): {first_few((p.name for p in files), 20)}.")
     return fitting[0]
+
+
+def _declared_expression_files(folder: Path) -> set[str]:
+    names = set()
+    for meta_file in meta_files(folder):
+        fields = {}
+        for line in meta_file.read_text(encoding="utf-8-sig").splitlines():
+            key, _, value = line.partition(":")
+            fields[key] = value.strip()
+        if fields.get("genetic_alteration_type") == "MRNA_EXPRESSION":
+            names.add(Path(fields.get("data_filename", "")).name)
+    return names
 
 
 def clinical_table(folder: Path) -> pd.DataFrame | None:

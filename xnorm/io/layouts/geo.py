@@ -1,23 +1,21 @@
 """GEO series matrices."""
 
-import csv
-from pathlib import Path
-
 import pandas as pd
 
+from xnorm.io.header import split_rows
 from xnorm.io.layouts.base import Layout, Reading
-from xnorm.io.layouts.table import find_matrix
-from xnorm.io.sheet import open_sheet, text_lines
-from xnorm.io.source import Source
+from xnorm.io.layouts.wide import read_sheet
+from xnorm.io.sheet import open_sheet, text_lines, without_empty
+from xnorm.io.source import ReadOptions, Source
 from xnorm.io.tables import typed
 
 FIELDS = {"!Sample_title": "title", "!Sample_source_name_ch1": "source", "!Sample_platform_id": "platform"}
 
 
-def read_series_matrix(path: Path) -> Reading:
+def _read_series_matrix(source: Source) -> Reading:
     """Read a series matrix, with each characteristic as a column of the sample table."""
     head = []
-    with text_lines(path) as lines:
+    with text_lines(source.path) as lines:
         for line in lines:
             if line.startswith("!series_matrix_table_begin"):
                 break
@@ -26,14 +24,14 @@ def read_series_matrix(path: Path) -> Reading:
             raise ValueError("The series matrix is cut short: its table has no end. Download it again.")
     metadata = _metadata_rows(head)
 
-    sheet = open_sheet(path, numbers=True, skip=len(head) + 1)
+    sheet = open_sheet(source.path, numbers=True, decimal=".", skip=len(head) + 1)
     if sheet.table.num_rows == 0:
         files = [row[1].rpartition("/")[2] for row in metadata if row[0] == "!Series_supplementary_file"]
         raise ValueError(
             "The series has no expression table, as is usual for RNA-seq. Read one of its supplementary "
             f"files instead: {', '.join(files) or 'see its page at GEO'}."
         )
-    reading = find_matrix(sheet, "", None, "rows", None, ".")
+    reading = read_sheet(without_empty(sheet), ReadOptions(genes_in="rows", decimal="."))
     ids = reading.expression.index
     accessions = next((row[1:] for row in metadata if row[0] == "!Sample_geo_accession"), ids.tolist())
     reading.samples = typed(_sample_table(metadata, accessions)).reindex(ids)
@@ -49,7 +47,7 @@ def _metadata_rows(lines: list[str]) -> list[list[str]]:
         elif line.strip():
             records[-1] += " " + line.rstrip("\n")
     # Each is parsed alone, so that a stray quote cannot swallow the next.
-    return [next(csv.reader([record], delimiter="\t")) for record in records]
+    return [split_rows([record], "\t")[0] for record in records]
 
 
 def _sample_table(metadata: list[list[str]], accessions: list[str]) -> pd.DataFrame:
@@ -91,6 +89,6 @@ def _refuse_platform(source: Source) -> Reading:
 
 
 LAYOUTS = [
-    Layout("GEO series matrix", lambda source: source.starts_with("!Series_"), lambda s: read_series_matrix(s.path)),
+    Layout("GEO series matrix", lambda source: source.starts_with("!Series_"), _read_series_matrix),
     Layout("GEO platform", lambda source: source.starts_with("^PLATFORM", "^Annotation"), _refuse_platform),
 ]

@@ -7,10 +7,10 @@ from xnorm.io.layouts.base import Layout, Reading
 from xnorm.io.layouts.nsolver import RCC_ENDING, header_row, read_probes, transposed
 from xnorm.io.layouts.per_sample import SampleValues, names_in_table, read_samples, table_files
 from xnorm.io.layouts.samples import with_sample_table
-from xnorm.io.sheet import SAMPLE_SHEETS
 from xnorm.io.size import check_size
 from xnorm.io.source import Source
 from xnorm.io.tables import read_table
+from xnorm.io.workbook import SAMPLE_SHEETS
 from xnorm.matrix import first_few
 
 # The fields of an RCC file that go to the sample table, by their section and name.
