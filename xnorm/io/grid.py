@@ -12,8 +12,10 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from xnorm.io.header import clean
 from xnorm.io.numbers import decimal_mark, parse_numbers
-from xnorm.io.sheet import EXCEL, _cell_text, _workbook, clean, text_lines
+from xnorm.io.sheet import text_lines
+from xnorm.io.workbook import EXCEL, cell_text, open_workbook
 
 CORNER_ROWS = 60  # nSolver writes up to about 30 rows above its header
 CORNER_COLUMNS = 30
@@ -52,10 +54,9 @@ def _corners(path: Path, size: int, modified: int) -> dict[str, Grid]:
     try:
         if path.suffix.lower() in EXCEL:
             grids = {}
-            for name, sheet in _workbook(path).items():
-                if sheet.height:
-                    rows = sheet.to_python(nrows=CORNER_ROWS)
-                    grids[name] = _grid([list(map(_cell_text, row[:CORNER_COLUMNS])) for row in rows])
+            for name, sheet in open_workbook(path).items():
+                cells = sheet.to_python(nrows=CORNER_ROWS)
+                grids[name] = _grid([list(map(cell_text, row[:CORNER_COLUMNS])) for row in cells])
             return grids
         with text_lines(path) as lines:
             starts = [line[:CORNER_CHARACTERS] for line in itertools.islice(lines, CORNER_ROWS)]
@@ -69,7 +70,7 @@ def _corners(path: Path, size: int, modified: int) -> dict[str, Grid]:
 def open_grid(path: Path, sheet: str) -> Grid:
     """Return all the rows of a text file, or of a workbook's sheet."""
     if path.suffix.lower() in EXCEL:
-        return _grid([list(map(_cell_text, row)) for row in _workbook(path)[sheet].to_python()])
+        return _grid([list(map(cell_text, row)) for row in open_workbook(path)[sheet].to_python()])
     with text_lines(path) as file:
         lines = list(file)
     delimiter = _commonest_delimiter(lines[:CORNER_ROWS])
