@@ -91,6 +91,12 @@ def test_a_point_among_counts_is_ambiguous(tmp_path, n_rows_before):
     assert read(tmp_path, text.replace("2.014", "2.5")).expression.ESR1.tolist() == [2.5, 986]
 
 
+def test_a_row_of_totals_is_no_sample(tmp_path):
+    cohort = read(tmp_path, X.T.assign(Total=X.sum()).T, corner="sample_id")
+    assert_values(cohort)
+    assert "'Total'" in cohort.notes[0]
+
+
 def test_samples_may_be_numbered(tmp_path):
     expected = X.set_axis([str(number) for number in range(101, 107)])
     assert_values(read(tmp_path, expected.T, corner="miRNA"), expected)

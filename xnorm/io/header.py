@@ -63,7 +63,7 @@ def find_header(rows: list[list[str]], numbers: bool) -> tuple[int, list[str]]:
 
     With ``numbers``, a first row of values is refused instead of being taken for the header.
     """
-    table = {i: row for i, row in enumerate(rows) if _n_filled(row) and not _is_comment(row)}
+    table = {i: row for i, row in enumerate(rows) if any(map(str.strip, row)) and not _is_comment(row)}
     if not table:
         raise ValueError("It holds no table.")
     last_widths = [len(row) for row in table.values()][-TELLING_ROWS:]
@@ -86,7 +86,7 @@ def find_header(rows: list[list[str]], numbers: bool) -> tuple[int, list[str]]:
 
 
 def _n_filled(row: list[str]) -> int:
-    return sum(bool(cell.strip()) for cell in row)
+    return sum(map(bool, map(str.strip, row)))
 
 
 def _is_comment(row: list[str]) -> bool:

@@ -1,6 +1,7 @@
 """Find the column that holds a matrix's ids, and whether they are genes or samples."""
 
 import re
+from collections.abc import Iterable
 
 import pandas as pd
 
@@ -32,13 +33,13 @@ def find_id_column(sheet: Sheet, names: list[str], samples: pd.DataFrame | None)
     n_counters = count_row_number_columns(sheet, names)
     if n_counters:
         return _id_column_beside_row_numbers(sheet, names, n_counters, samples)
-    if names[0] == "id" and all(map(str.isdigit, sheet.text(0))):  # a database's row numbers
+    if names[0] == "id" and all(map(str.isdigit, sheet.iter_text(0))):  # a database's row numbers
         return next((i for i, name in enumerate(names) if SAMPLE_HEADER.fullmatch(name)), 0)
 
     named = [i for i, name in enumerate(names) if GENE_HEADER.fullmatch(name) or SAMPLE_IDS.fullmatch(name)]
     if not named or names[0] in ("", "id", "name") or SAMPLE_HEADER.fullmatch(names[0]):
         return 0
-    if _are_numbers(sheet.text(0)) or _is_description(names[0]):
+    if _are_numbers(sheet.iter_text(0)) or _is_description(names[0]):
         return named[0]
     return 0
 
@@ -46,7 +47,7 @@ def find_id_column(sheet: Sheet, names: list[str], samples: pd.DataFrame | None)
 def count_row_number_columns(sheet: Sheet, names: list[str]) -> int:
     """Count the leading columns that may be row numbers. Each round trip through R or pandas can add one."""
     count = 0
-    while count < len(names) - 2 and are_row_numbers(names[count], sheet.text(count)):
+    while count < len(names) - 2 and are_row_numbers(names[count], sheet.iter_text(count)):
         count += 1
     return count
 
@@ -102,7 +103,7 @@ def find_orientation(ids: list[str], header: list[str], corner: str, samples: pd
     )
 
 
-def _are_numbers(cells: list[str]) -> bool:
+def _are_numbers(cells: Iterable[str]) -> bool:
     return all(re.fullmatch(r"[-+\d.,eE]*|NA", cell) for cell in cells)
 
 

@@ -25,6 +25,7 @@ from xnorm.labels import canonical_name
 PREVIEW_ROWS = 30
 TYPED_ROWS = 8  # the rows from which each column's type is guessed
 COLUMNS_CHECKED = 20  # for points that may separate thousands
+CELLS_PER_STEP = 1000
 BUFFER_BYTES = 2**16
 CLEAR_DECIMAL = re.compile(r"-?\d*\.(\d\d?|\d{4,})|-?0\.\d+")
 
@@ -52,8 +53,13 @@ class Sheet:
 
     def text(self, column: int) -> list[str]:
         """Return a column as trimmed text, without the apostrophe that guards a formula."""
-        cells = self.table.column(column).cast(pa.string()).fill_null("").to_pylist()
-        return [clean(cell) for cell in cells]
+        return list(self.iter_text(column))
+
+    def iter_text(self, column: int) -> Iterator[str]:
+        """Yield what `text` returns, for a test that the first few cells may settle."""
+        for start in range(0, self.table.num_rows, CELLS_PER_STEP):
+            cells = self.table.column(column).slice(start, CELLS_PER_STEP)
+            yield from map(clean, cells.cast(pa.string()).fill_null("").to_pylist())
 
     def select(self, columns: Sequence[int]) -> "Sheet":
         """Return a sheet of these columns, in this order."""
@@ -107,7 +113,7 @@ def open_sheet(
 
 def without_empty(sheet: Sheet) -> Sheet:
     """Drop the columns that have neither a name nor a value."""
-    kept = [i for i, name in enumerate(sheet.header) if name or any(sheet.text(i))]
+    kept = [i for i, name in enumerate(sheet.header) if name or any(sheet.iter_text(i))]
     if len(kept) == len(sheet.header):
         return sheet
     return sheet.select(kept)

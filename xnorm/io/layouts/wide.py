@@ -1,5 +1,7 @@
 """A matrix with ids in one column, and a column for each sample or for each gene."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -23,6 +25,7 @@ from xnorm.matrix import first_few
 
 FEW_LABEL_COLUMNS = 5  # any matrix may have this many beside its genes
 NAMES_SHOWN = 12
+TOTAL_ROW = re.compile(r"(?i)(grand )?total|sum")
 
 
 def read_sheet(sheet: Sheet, options: ReadOptions, columns: list[int] | None = None) -> Reading:
@@ -125,5 +128,10 @@ def _with_genes_in_columns(X: pd.DataFrame, beside: dict[str, list[str]], delimi
     if beside:
         notes.append(f"moved these columns to the sample table, as they are no genes: {first_few(beside, NAMES_SHOWN)}")
     table = pd.DataFrame(beside, X.columns, dtype=str)
+    is_total = np.array([TOTAL_ROW.fullmatch(name) is not None for name in table.index])
+    if is_total.any():
+        notes.append(f"dropped {is_total.sum():,} row(s) of totals: {first_few(table.index[is_total])}")
+        X = X.loc[:, ~is_total]
+        table = table[~is_total]
     table.attrs["delimiter"] = delimiter
     return Reading(X.T, typed(table), notes=notes)
