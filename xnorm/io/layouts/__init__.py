@@ -32,10 +32,10 @@ LAYOUTS: list[Layout] = [
     *cbioportal.LAYOUTS,
     *geo.LAYOUTS,
     *gct.LAYOUTS,
-    *firehose.LAYOUTS,
     *nanostring.LAYOUTS,
     *quantifiers.LAYOUTS,
     # Known by their columns.
+    *firehose.LAYOUTS,
     gdc.RENAMED_FILE,
     *illumina.LAYOUTS,
     *depmap.LAYOUTS,

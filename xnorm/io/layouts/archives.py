@@ -5,12 +5,14 @@ import shutil
 import tarfile
 import tempfile
 import zipfile
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
 from xnorm.io import layouts
 from xnorm.io.layouts.base import Layout, Reading
+from xnorm.io.layouts.folder import COHORT_FOLDER
 from xnorm.io.source import Source
 
 ENDINGS = (".tar.gz", ".tgz", ".tar", ".zip")
@@ -37,7 +39,7 @@ def unpack(archive: Path, folder: Path) -> None:
         for location, destination in _destinations(list(copies)).items():
             target = folder.joinpath(*destination)
             if target.exists():
-                raise ValueError(f"It holds {target.name} twice. Unpack it, and read one of its folders.")
+                raise _held_twice(target.name)
             target.parent.mkdir(parents=True, exist_ok=True)
             copies[location].replace(target)
 
@@ -96,13 +98,27 @@ def _members(archive: Path) -> Iterator[tuple[str, int, IO[bytes]]]:
                 yield member.name, member.size, content
 
 
+def _held_twice(name: str) -> ValueError:
+    return ValueError(f"It holds {name} twice. Unpack it, and read one of its folders.")
+
+
+def _refuse_repeated_names(folder: Path) -> None:
+    counts = Counter(path.name for path in folder.rglob("*") if path.is_file())
+    for name, count in counts.items():
+        if count > 1:
+            raise _held_twice(name)
+
+
 def _read_archive(source: Source) -> Reading:
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary, source.stem.strip(". ") or "archive")  # a sample may be named after its folder
         folder.mkdir()
         unpack(source.path, folder)
         unpacked = source.at(folder)
-        reading = layouts.recognize(unpacked).read(unpacked)
+        layout = layouts.recognize(unpacked)
+        if layout is COHORT_FOLDER:
+            _refuse_repeated_names(folder)
+        reading = layout.read(unpacked)
     reading.files = []  # the archive stands for its contents
     return reading
 

@@ -30,4 +30,5 @@ def _read_folder(source: Source) -> Reading:
     return reading
 
 
-LAYOUTS = [Layout("cohort folder", lambda source: source.is_folder, _read_folder)]
+COHORT_FOLDER = Layout("cohort folder", lambda source: source.is_folder, _read_folder)
+LAYOUTS = [COHORT_FOLDER]
