@@ -123,4 +123,4 @@ def _read_archive(source: Source) -> Reading:
     return reading
 
 
-LAYOUTS = [Layout("archive", lambda source: source.ends_with(*ENDINGS), _read_archive)]
+LAYOUTS: list[Layout] = [Layout("archive", lambda source: source.ends_with(*ENDINGS), _read_archive)]

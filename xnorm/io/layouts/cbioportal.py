@@ -80,4 +80,6 @@ def _read_study(source: Source) -> Reading:
     return reading
 
 
-LAYOUTS = [Layout("cBioPortal study", lambda source: source.is_folder and is_study(source.path), _read_study)]
+LAYOUTS: list[Layout] = [
+    Layout("cBioPortal study", lambda source: source.is_folder and is_study(source.path), _read_study)
+]

@@ -31,4 +31,4 @@ def _read_folder(source: Source) -> Reading:
 
 
 COHORT_FOLDER = Layout("cohort folder", lambda source: source.is_folder, _read_folder)
-LAYOUTS = [COHORT_FOLDER]
+LAYOUTS: list[Layout] = [COHORT_FOLDER]
