@@ -168,6 +168,13 @@ def test_transcripts_are_summed_through_a_gene_map(tmp_path):
     assert_holds(read_cohort(folder, gene_map=gene_map), COUNTS)
 
 
+def test_a_transcript_map_overrules_the_files_own_genes(tmp_path):
+    ids = [f"{name}|ENSG{i:011d}.4|-|-|x-201|x|900|lncRNA|" for i, name in enumerate(TRANSCRIPTS)]
+    gene_map = save(pd.DataFrame({"TXNAME": TRANSCRIPTS, "GENEID": np.repeat(GENES, 2)}), tmp_path / "tx2gene.tsv")
+    for table in (salmon(halves(COUNTS.loc["a1"]), ids), rsem_isoforms(COUNTS.loc["a1"]).assign(gene_id="other")):
+        assert_holds(read_cohort(save(table, tmp_path / "a1.tsv"), gene_map=gene_map), COUNTS.loc[["a1"]])
+
+
 def test_gene_files_are_preferred(tmp_path):
     save_all(tmp_path, salmon, "{}/quant.genes.sf")
     save_all(tmp_path, lambda counts: salmon(halves(counts), TRANSCRIPTS), "{}/quant.sf")

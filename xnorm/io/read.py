@@ -63,7 +63,7 @@ def read_cohort(
     >>> read_cohort(folder / "expression.tsv.gz", samples=folder / "samples.tsv")
     <Cohort brca_gse1992: 124 samples x 7,106 genes, log-ratio>
     """
-    options = ReadOptions(_sample_table(samples), genes_in, values, decimal)
+    options = ReadOptions(_sample_table(samples), genes_in, values, decimal, gene_map)
     source = Source(Path(path).expanduser(), options)
     reading = read_source(source)
     scale = scale or reading.scale

@@ -24,6 +24,7 @@ class ReadOptions:
     genes_in: str | None = None
     values: str | None = None
     decimal: str | None = None
+    gene_map: str | Path | None = None
 
     def __post_init__(self) -> None:
         if self.genes_in not in (None, "rows", "columns"):

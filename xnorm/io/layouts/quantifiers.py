@@ -1,5 +1,9 @@
 """Files from salmon, kallisto, RSEM, StringTie and STAR, singly or in a folder. tools.py declares each of them."""
 
+from pathlib import Path
+
+import pandas as pd
+
 from xnorm.io.grid import corners, letters_of
 from xnorm.io.layouts import star
 from xnorm.io.layouts.base import Layout, Reading
@@ -7,6 +11,7 @@ from xnorm.io.layouts.per_sample import naming_inside, read_samples, short_path,
 from xnorm.io.layouts.tool_file import ToolFile, identify_file, read_tool_file
 from xnorm.io.layouts.tools import STAR, TOOL_OUTPUTS
 from xnorm.io.source import Source
+from xnorm.io.tables import read_gene_map
 from xnorm.matrix import first_few
 
 PER_SAMPLE_ID = "STRG."  # StringTie numbers the genes that it assembles anew in each sample
@@ -30,12 +35,13 @@ def _read(source: Source) -> Reading:
     output = files[0].output
 
     title = _column(source, files, column, notes)
+    mapped_ids = _mapped_ids(source.options.gene_map)
     file_at = {file.path: file for file in files}
     reading = read_samples(
         source,
         list(file_at),
         output.file_name,
-        lambda path: read_tool_file(file_at[path], title, source.options.decimal),
+        lambda path: read_tool_file(file_at[path], title, source.options.decimal, mapped_ids),
     )
     if len(files) > 1 and reading.expression.columns.str.startswith(PER_SAMPLE_ID).any():
         raise ValueError(
@@ -54,6 +60,12 @@ def _tool_files(source: Source) -> list[ToolFile]:
     if files and not source.is_folder and source.options.values in corners(source.path):
         return [file for file in files if file.sheet == source.options.values]  # another sheet may hold a matrix
     return files
+
+
+def _mapped_ids(gene_map: str | Path | None) -> pd.Index:
+    if gene_map is None or not Path(gene_map).expanduser().is_file():  # it may name a column
+        return pd.Index([], dtype=str)
+    return read_gene_map(Path(gene_map).expanduser()).index
 
 
 def _names_of(file: ToolFile) -> tuple[str, str]:

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from xnorm.io.grid import NO_SHEET, Grid, column_of_numbers, corners, letters_of, mark_of_columns
-from xnorm.io.identifiers import are_row_numbers, is_id_header
+from xnorm.io.identifiers import are_row_numbers, is_id_header, without_version
 from xnorm.io.layouts import star
 from xnorm.io.layouts.per_sample import SampleValues
 from xnorm.io.layouts.tools import STAR, TOOL_OUTPUTS, ToolOutput
@@ -60,13 +60,19 @@ def identify_file(path: Path, in_folder: bool) -> list[ToolFile]:
     return files
 
 
-def read_tool_file(file: ToolFile, title: str, decimal: str | None) -> SampleValues:
-    """Read the column ``title``, summed to genes if the file says which gene each transcript belongs to."""
+def read_tool_file(file: ToolFile, title: str, decimal: str | None, mapped_ids: pd.Index) -> SampleValues:
+    """Read the column ``title``, summed to genes if the file says which gene each transcript belongs to.
+
+    Transcripts that the user's gene map lists in ``mapped_ids`` are left for that map to sum.
+    """
     if file.output is STAR:
         rows = star.read_star_counts(file.path, file.sheet, decimal)[title].rename("value").rename_axis("id")
         table = rows.reset_index()
     else:
         table = _read_columns(file, title, decimal)
+
+    if table.empty:
+        raise ValueError("It has no rows of values.")
 
     notes = []
     repeated = table["id"][table["id"].duplicated() & (table["id"] != "")]
@@ -80,7 +86,10 @@ def read_tool_file(file: ToolFile, title: str, decimal: str | None) -> SampleVal
 
     if "gene" not in table and table["id"].head(TELLING_ROWS).str.match(GENCODE_ID).any():
         table = table.join(table["id"].str.extract(GENCODE_ID).fillna(""))
-    if "gene" in table:
+    transcripts = without_version(table["id"].head(TELLING_ROWS).str.partition("|")[0])
+    if not file.output.per_gene and transcripts.isin(mapped_ids).any():
+        table = table[["id", "value"]]
+    elif "gene" in table:
         notes.append("summed each gene's transcripts, by the gene ids in the file")
         table["id"] = table["gene"].where(table["gene"] != "", table["id"])  # a spike-in has no gene
     elif table["id"].head(TELLING_ROWS).str.match(TRANSCRIPT_ID).any():
