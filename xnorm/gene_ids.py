@@ -7,9 +7,10 @@ and never lets an approved symbol stand for another gene.
 import re
 from collections.abc import Hashable, Iterable
 from enum import IntEnum
-from functools import cache, lru_cache
+from functools import cache
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute
@@ -71,6 +72,7 @@ class GeneId(NamedTuple):
 
 
 UNKNOWN = GeneId()
+HGNC_COLUMNS = {Route.ENSEMBL: "ensembl", Route.ENTREZ: "entrez", Route.PREVIOUS: "previous", Route.ALIAS: "aliases"}
 
 
 def gene_symbols(ids: Iterable[Hashable], ignore_case: bool = False) -> pd.Series:
@@ -98,11 +100,6 @@ def gene_symbols(ids: Iterable[Hashable], ignore_case: bool = False) -> pd.Serie
     index = pd.Index([ids] if isinstance(ids, str) else list(ids))
     symbols = [gene.symbol for gene in identify(index, ignore_case)]
     return pd.Series(symbols, index=index, name="symbol", dtype=object)
-
-
-def identify(ids: pd.Index, ignore_case: bool = False) -> list[GeneId]:
-    """Identify a dataset's gene ids. They are judged together, since one alone may not show its kind."""
-    return _identify_all(tuple(ids.tolist()), ignore_case)
 
 
 def are_mouse_case(ids: Iterable[Hashable]) -> bool:
@@ -136,8 +133,8 @@ def gene_of_date(month: int, number: int) -> str | None:
     return symbols.pop() if len(symbols) == 1 else None
 
 
-@lru_cache(maxsize=16)  # a model meets the same genes in call after call
-def _identify_all(ids: tuple[Hashable, ...], ignore_case: bool) -> list[GeneId]:
+def identify(ids: Iterable[Hashable], ignore_case: bool = False) -> list[GeneId]:
+    """Identify a dataset's gene ids. They are judged together, since one alone may not show its kind."""
     names = [_as_name(gene) for gene in ids]
     if ignore_case:
         names = [name.upper() for name in names]
@@ -149,7 +146,7 @@ def _identify_all(ids: tuple[Hashable, ...], ignore_case: bool) -> list[GeneId]:
     genes = []
     for name in names:
         if name in approved:
-            genes.append(GeneId(name, Route.SYMBOL, name=name))
+            genes.append(GeneId(name, Route.SYMBOL, None, name))
         elif not name.isdecimal():
             genes.append(_identify_text(name))
         else:
@@ -194,7 +191,7 @@ def _identify_text(name: str) -> GeneId:
 def _identify_stable_id(stable_id: str) -> GeneId:
     if stable_id.isdecimal():
         return GeneId(ids_of_kind(Route.ENTREZ).get(stable_id), Route.ENTREZ)
-    return GeneId(ids_of_kind(Route.ENSEMBL).get(stable_id), Route.ENSEMBL, ensembl=stable_id)
+    return GeneId(ids_of_kind(Route.ENSEMBL).get(stable_id), Route.ENSEMBL, stable_id)
 
 
 def _identify_symbol(name: str) -> GeneId:
@@ -225,18 +222,18 @@ def _identify_compound(stable_id: str, name: str) -> GeneId:
 @cache
 def ids_of_kind(route: Route) -> dict[str, str]:
     """Return the approved symbol of every id of one kind. Each kind is unpacked only when it is first needed."""
-    column = {
-        Route.SYMBOL: "symbol",
-        Route.ENSEMBL: "ensembl",
-        Route.ENTREZ: "entrez",
-        Route.PREVIOUS: "previous",
-        Route.ALIAS: "aliases",
-    }[route]
-    table = _hgnc_table()
-    lists = pyarrow.compute.split_pattern(table[column], "|")
-    ids = pyarrow.compute.list_flatten(lists)
-    symbols = table["symbol"].take(pyarrow.compute.list_parent_indices(lists))
-    return dict(zip(ids.to_numpy(), symbols.to_numpy()))
+    symbols = _approved_symbols()
+    if route == Route.SYMBOL:
+        return dict(zip(symbols, symbols))
+    lists = pyarrow.compute.split_pattern(_hgnc_table()[HGNC_COLUMNS[route]], "|")
+    ids = pyarrow.compute.list_flatten(lists).to_numpy()
+    rows = pyarrow.compute.list_parent_indices(lists).to_numpy()
+    return dict(zip(ids.tolist(), symbols[rows].tolist()))
+
+
+@cache
+def _approved_symbols() -> np.ndarray:
+    return _hgnc_table()["symbol"].to_numpy()
 
 
 @cache

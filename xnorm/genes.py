@@ -1,8 +1,8 @@
 """Match genes between datasets. Every model, normalizer and command does so through `match_genes`."""
 
-from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -130,45 +130,50 @@ def match_genes(wanted: pd.Index, available: pd.Index) -> GeneMatch:
 
     columns = available.get_indexer(wanted)
     unmatched = np.flatnonzero(columns < 0)
-    spare = np.setdiff1d(np.arange(len(available)), columns)
+    is_spare = np.ones(len(available), bool)
+    is_spare[columns[columns >= 0]] = False
+    spare = np.flatnonzero(is_spare)
     if len(unmatched) and len(spare):
-        wanted_genes = dict(zip(unmatched.tolist(), identify(wanted[unmatched])))
-        spare_genes = dict(zip(spare.tolist(), identify(available[spare])))
-        for position, column, route in _pair_up(wanted_genes, spare_genes):
-            columns[position] = column
-            routes[position] = route
+        in_wanted, in_spare, pair_routes = _pair_up(tuple(wanted[unmatched].tolist()), tuple(available[spare].tolist()))
+        columns[unmatched[in_wanted]] = spare[in_spare]
+        routes[unmatched[in_wanted]] = pair_routes
     return GeneMatch(wanted, available, columns, routes)
 
 
-def _pair_up(wanted: dict[int, GeneId], spare: dict[int, GeneId]) -> list[tuple[int, int, Route]]:
-    """Return (wanted position, spare position, route) for the ids that name the same gene."""
+@lru_cache(maxsize=16)  # a model meets the same ids in call after call
+def _pair_up(wanted_ids: tuple[Hashable, ...], spare_ids: tuple[Hashable, ...]) -> np.ndarray:
+    """Pair the ids that name the same gene. Return three rows: their positions on each side, and the routes."""
+    wanted = dict(enumerate(identify(wanted_ids)))
+    spare = dict(enumerate(identify(spare_ids)))
     pairs = []
     for key in ("symbol", "ensembl", "name"):
         spare_by_key = _best_for_each(key, spare)
         for value, position in _best_for_each(key, wanted).items():
-            if value in spare_by_key:
-                column = spare_by_key[value]
-                least_sure_route = max(wanted[position].route, spare[column].route)
-                pairs.append((position, column, least_sure_route))
-                del wanted[position], spare[column]
+            column = spare_by_key.get(value)
+            if position is not None and column is not None:
+                least_sure_route = max(wanted.pop(position).route, spare.pop(column).route)
+                pairs += [position, column, least_sure_route.value]
         # Only genes that HGNC does not list go on to the weaker keys.
         wanted = {position: gene for position, gene in wanted.items() if gene.symbol is None}
         spare = {position: gene for position, gene in spare.items() if gene.symbol is None}
-    return pairs
+    return np.array(pairs, dtype=int).reshape(-1, 3).T
 
 
-def _best_for_each(key: str, genes: dict[int, GeneId]) -> dict[Hashable, int]:
-    """For each value of a `GeneId` field, return the position of the one id that has it by the surest route."""
-    candidates = defaultdict(list)
+def _best_for_each(key: str, genes: dict[int, GeneId]) -> dict[Hashable, int | None]:
+    """For each value of a `GeneId` field, return the position of the id that has it by the surest route.
+
+    If two ids are equally sure, it is None.
+    """
+    best: dict[Hashable, int | None] = {}
+    best_routes: dict[Hashable, Route] = {}
     for position, gene in genes.items():
-        candidates[getattr(gene, key)].append((gene.route, position))
-    candidates.pop(None, None)
-
-    best = {}
-    for value, ids in candidates.items():
-        (route, position), *others = sorted(ids)
-        if not others or others[0][0] > route:
+        value = getattr(gene, key)
+        if value not in best or gene.route < best_routes[value]:
             best[value] = position
+            best_routes[value] = gene.route
+        elif gene.route == best_routes[value]:
+            best[value] = None
+    best.pop(None, None)
     return best
 
 

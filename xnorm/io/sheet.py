@@ -59,7 +59,7 @@ class Sheet:
         """Yield what `text` returns, for a test that the first few cells may settle."""
         for start in range(0, self.table.num_rows, CELLS_PER_STEP):
             cells = self.table.column(column).slice(start, CELLS_PER_STEP)
-            yield from map(clean, cells.cast(pa.string()).fill_null("").to_pylist())
+            yield from map(clean, cells.cast(pa.string()).fill_null("").to_numpy().tolist())
 
     def select(self, columns: Sequence[int]) -> "Sheet":
         """Return a sheet of these columns, in this order."""
