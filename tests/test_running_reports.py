@@ -81,7 +81,8 @@ def test_a_report_without_a_list_is_recognized_by_names_and_times():
 
 def test_a_copy_of_a_stock_notebook_is_planned_as_itself():
     text = (NOTEBOOKS / "07_your_data.ipynb").read_text(encoding="utf-8").replace("seed: int = 0", "folds: int = 3")
-    text = text.replace("train_options: dict[str, str] = {}", "train_options: dict[str, str] = {'samples': 's.csv'}")
+    declaration = "train_options: dict[str, str | bool]"
+    text = text.replace(f"{declaration} = {{}}", f"{declaration} = {{'samples': 's.csv'}}")
     write_files("lab", {"s.csv": "", "mine.yaml": "07: {label: pam50}"})
     names = {"07_mine": "07_mine", "my copy of 07": "my_copy_of_07", "07_your_data": "my_07_your_data"}
     for stem, name in names.items():
