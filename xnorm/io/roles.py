@@ -125,7 +125,10 @@ def gene_columns(sheet: Sheet, names: list[str], numeric: list[int], samples: pd
     """Of the numeric columns of a table with samples in rows, return those that are genes."""
     header = sheet.header
     titles = pd.Index([header[i] for i in numeric], dtype=object)
-    is_mouse = are_mouse_case(titles[:: len(titles) // 500 + 1])
+
+    # Which titles name a gene? A few hundred of them are enough to tell the species.
+    step = len(titles) // 500 + 1
+    is_mouse = are_mouse_case(titles[::step])
     genes = {i: gene for i, gene in zip(numeric, identify(titles, is_mouse)) if gene.symbol or gene.ensembl}
     approved = {i for i, gene in genes.items() if gene.symbol and gene.route == Route.SYMBOL}
 
@@ -134,7 +137,10 @@ def gene_columns(sheet: Sheet, names: list[str], numeric: list[int], samples: pd
     markers = {i for i in others if MARKERS.fullmatch(names[i])}
     excluded = {i for i in others if i not in markers and _is_clinical(header[i], names[i], i in genes)}
     usual = [i for i in numeric if i not in excluded and i not in markers]
-    are_mostly_genes = 2 * sum(i in genes for i in usual) > len(usual)
+
+    # Anchors are the columns that are surely genes. Doubtful columns are compared with them.
+    n_known = sum(i in genes for i in usual)
+    are_mostly_genes = n_known > len(usual) / 2
     anchors = [i for i in usual if i in genes] if are_mostly_genes else _in_commonest_style(header, usual)
     anchor_set = set(anchors)
 
@@ -142,7 +148,8 @@ def gene_columns(sheet: Sheet, names: list[str], numeric: list[int], samples: pd
     # Clinical columns stand before or after the genes, whereas an unknown name among the genes is one of them.
     outside = {i for i in usual if anchors and not anchors[0] <= i <= anchors[-1]}
     words = {i for i in outside if _is_word(header[i], is_mouse)}
-    doubtful = markers | words | {i for i in usual if names[i] in listed and i not in anchor_set}
+    in_sample_table = {i for i in usual if names[i] in listed and i not in anchor_set}
+    doubtful = markers | words | in_sample_table
     if not doubtful:
         return usual
 
